@@ -1,0 +1,123 @@
+"""What is evaluated: rubrics, datasets, instances and the systems' responses."""
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+
+class Rubric(models.Model):
+    """One version of a rubric. It is never edited: a change is the next version."""
+
+    name = models.CharField(max_length=100)
+    version = models.PositiveIntegerField(default=1)
+    description = models.TextField(blank=True)
+    lowest = models.SmallIntegerField(default=1)
+    highest = models.SmallIntegerField(default=5)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name", "-version"]
+        constraints = [models.UniqueConstraint(fields=["name", "version"], name="one_rubric_per_version")]
+
+    def __str__(self) -> str:
+        return f"{self.name} v{self.version}"
+
+    @property
+    def scale(self) -> range:
+        return range(self.lowest, self.highest + 1)
+
+
+class Skill(models.Model):
+    rubric = models.ForeignKey(Rubric, models.CASCADE, related_name="skills")
+    position = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=100)
+    ability = models.CharField(max_length=100, blank=True)
+    question = models.TextField()
+    levels = models.JSONField(help_text="One description for each score on the scale, lowest first.")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["rubric", "name"], name="one_skill_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Dataset(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    description = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("dataset", args=[self.name])
+
+
+class InstanceQuerySet(models.QuerySet["Instance"]):
+    def current(self) -> "InstanceQuerySet":
+        return self.filter(superseded_at=None)
+
+
+class Instance(models.Model):
+    """An instruction with its reference answer and tags.
+
+    Once a study uses it, its text is fixed: a correction is a new row with the same key, and this one is superseded.
+    """
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="instances")
+    key = models.TextField(help_text="The id that the instance has in files.")
+    position = models.PositiveIntegerField()
+    instruction = models.TextField()
+    reference = models.TextField(blank=True)
+    context = models.TextField(blank=True)
+    skills = models.JSONField(default=list)
+    domains = models.JSONField(default=list)
+    difficulty = models.PositiveSmallIntegerField(null=True, blank=True)
+    task = models.TextField(blank=True)
+    subsets = models.JSONField(default=list)
+    sensitive = models.BooleanField(default=False)
+    superseded_at = models.DateTimeField(null=True, blank=True)
+
+    objects = InstanceQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["dataset", "position"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "key"], condition=Q(superseded_at=None), name="one_current_instance_per_key"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+    def get_absolute_url(self) -> str:
+        return reverse("instance", args=[self.dataset.name, self.pk])
+
+
+class System(models.Model):
+    """A model under evaluation."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="systems")
+    name = models.TextField()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["dataset", "name"], name="one_system_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Response(models.Model):
+    instance = models.ForeignKey(Instance, models.CASCADE, related_name="responses", db_index=False)
+    system = models.ForeignKey(System, models.CASCADE, related_name="responses")
+    text = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["instance", "system"], name="one_response_per_system")]

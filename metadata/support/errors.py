@@ -1,0 +1,43 @@
+"""How an action says no. Free of Django, so that file readers can use it too."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+MOST_PROBLEMS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong with the input: where it is, what it is and how to cure it."""
+
+    message: str
+    cure: str = ""
+    file: str = ""
+    line: int | None = None
+    field: str = ""
+
+    def __str__(self) -> str:
+        place = [self.file, f"line {self.line}" if self.line else "", f"field '{self.field}'" if self.field else ""]
+        where = ", ".join(part for part in place if part)
+        return f"{where + ': ' if where else ''}{self.message} {self.cure}".strip()
+
+
+class Refused(Exception):
+    """The input was refused and nothing was stored: exit status 1, HTTP 400."""
+
+    def __init__(self, problems: str | Problem | Iterable[Problem]) -> None:
+        if isinstance(problems, str):
+            problems = Problem(problems)
+        self.problems = [problems] if isinstance(problems, Problem) else list(problems)
+        super().__init__("\n".join(self.lines()))
+
+    def lines(self) -> list[str]:
+        """The problems as sentences, cut short when a whole file is wrong in the same way."""
+        lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
+        if more := len(self.problems) - len(lines):
+            lines.append(f"… and {more:,} more.")
+        return lines
+
+
+class Conflict(Refused):
+    """The request was well formed, but things have changed under it: HTTP 409."""
