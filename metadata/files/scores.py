@@ -1,0 +1,166 @@
+"""The scores table: one row for each score that a rater gave."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from operator import call
+from typing import NamedTuple
+
+from metadata.files import cells
+from metadata.files.cells import BadCell
+from metadata.files.columns import Column, fold, quoted
+from metadata.files.source import Source
+from metadata.files.table import Parser, Table
+
+
+class ScoreRow(NamedTuple):
+    line: int
+    instance: str
+    system: str = ""
+    skill: str = ""
+    subquestion: str = ""
+    rater: str = ""
+    kind: str = "human"
+    run: int = 1
+    score: float | None = None  # None is N/A
+    domains: tuple[str, ...] = ()
+    difficulty: int | None = None
+    comment: str = ""
+    seconds: float | None = None
+    simulated: bool = False
+
+
+@dataclass(frozen=True)
+class ScoreFile:
+    rows: list[ScoreRow]
+    notes: list[str]
+
+
+# In the order of ScoreRow's fields.
+COLUMNS = (
+    Column("instance", ("instance_id", "question_id", "item", "item_id", "idx", "id"), required=True),
+    Column("system", ("model",)),
+    Column("skill", ("criterion",)),
+    Column("subquestion"),
+    Column("rater", ("labeler", "labeller", "annotator", "rater_id", "annotator_id"), required=True),
+    Column("kind"),
+    Column("run"),
+    Column("score", ("rating",), required=True),
+    Column("domains", ("domain",)),
+    Column("difficulty"),
+    Column("comment", ("comments",)),
+    Column("seconds"),
+    Column("simulated"),
+)
+_SCORE = [column.name for column in COLUMNS].index("score")
+_NOT_APPLICABLE = {"n/a", "na", "n.a.", "n.a", "#n/a", "n\\a", "notapplicable"}
+_KINDS = {"": "human", "human": "human", "labeler": "human", "judge": "judge", "model": "judge", "llm": "judge"}
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
+
+
+def read_scores(source: Source) -> ScoreFile:
+    table = Table(source, COLUMNS)
+    parsers = _parsers()
+    scores: dict[tuple[object, ...], ScoreRow] = {}
+    first_by_rater: dict[str, ScoreRow] = {}
+    of_both_kinds: set[str] = set()
+    empty = repeated = 0
+    with _collector_paused():
+        for line, row_cells in table.rows:
+            if not (row_cells[_SCORE] or "").strip():
+                empty += 1
+                continue
+            try:
+                row = ScoreRow._make((line, *map(call, parsers, row_cells)))
+            except BadCell:
+                table.parse(line, row_cells, parsers)
+                continue
+            first = first_by_rater.setdefault(row.rater, row)
+            if first.kind != row.kind and row.rater not in of_both_kinds:
+                of_both_kinds.add(row.rater)
+                message = f"{quoted(row.rater)} is a {row.kind} here and a {first.kind} on line {first.line}."
+                table.complain(line, "kind", message, "Give each rater one kind, or use two names.")
+            earlier = scores.setdefault(row[1:8], row)
+            if earlier is row:
+                continue
+            repeated += 1
+            if earlier.score != row.score:
+                table.complain(
+                    line,
+                    "score",
+                    f"{quoted(row.rater)} gives {_shown(row.score)} here and {_shown(earlier.score)} "
+                    f"on line {earlier.line}, both for instance {quoted(row.instance)}.",
+                    "Keep one, or tell them apart with a system, skill or run column.",
+                )
+    notes = table.finish(len(scores), "scores")
+    if empty:
+        notes.append(f"{source.name}: rows with an empty score, which is no score and not N/A: {empty:,}.")
+    if repeated:
+        notes.append(f"{source.name}: rows that repeat an earlier score and count once: {repeated:,}.")
+    return ScoreFile(list(scores.values()), notes)
+
+
+def _parsers() -> list[Parser]:
+    """One for each column. Cells repeat, so remembering them saves both time and memory."""
+    spellings: dict[str, str] = {}
+
+    def skill(cell: str | None) -> str:
+        name = cells.name(cell)
+        return spellings.setdefault(fold(name), name)
+
+    naming: list[Parser] = [cells.required_name, cells.name, skill, cells.name, cells.required_name, _kind, _run]
+    rest: list[Parser] = [_score, cells.domains, cells.difficulty, cells.text, _seconds, _simulated]
+    return [*map(cache, naming), *map(lru_cache(10_000), rest)]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching a million of them for some doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _shown(score: float | None) -> str:
+    return "N/A" if score is None else f"{score:.15g}"
+
+
+def _score(cell: str | None) -> float | None:
+    if fold(cell or "") in _NOT_APPLICABLE:
+        return None
+    return cells.number(cell or "", "Write a number or N/A, or leave it empty for no score.")
+
+
+def _kind(cell: str | None) -> str:
+    if kind := _KINDS.get(fold(cells.name(cell))):
+        return kind
+    raise BadCell(f"{quoted(cell or '')} is not a kind of rater.", "Write human or judge.")
+
+
+def _run(cell: str | None) -> int:
+    cure = "Number a judge's repeats 1, 2, 3."
+    run = cells.number(cells.name(cell) or "1", cure)
+    if not run.is_integer() or not 0 <= run <= 32_767:
+        raise BadCell(f"{quoted(cell or '')} is not the number of a run.", cure)
+    return int(run)
+
+
+def _seconds(cell: str | None) -> float | None:
+    written = cells.name(cell)
+    if not written or fold(written) in _NOT_APPLICABLE:
+        return None
+    if (seconds := cells.number(written)) < 0:
+        raise BadCell(f"{quoted(written)} is negative.", "Write the seconds spent, or leave it empty.")
+    return seconds
+
+
+def _simulated(cell: str | None) -> bool:
+    if (truth := _TRUTHS.get(cells.name(cell).casefold())) is None:
+        raise BadCell(f"{quoted(cell or '')} is neither true nor false.", "Write true or false.")
+    return truth

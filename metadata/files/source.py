@@ -1,0 +1,106 @@
+"""A file's name and bytes, and how they become text."""
+
+import codecs
+import gzip
+import io
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import Self
+
+from metadata.support.errors import Problem, Refused
+
+MOST_BYTES = 512 * 2**20
+
+# The UTF-32 marks come first because they begin with the UTF-16 ones.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Office document",
+    b"PAR1": "a Parquet file",
+    b"%PDF": "a PDF",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: bytes = field(repr=False)
+    encoding: str | None = None
+
+    @classmethod
+    def from_path(cls, path: str | Path, encoding: str | None = None) -> Self:
+        try:
+            with Path(path).open("rb") as file:
+                return cls(str(path), file.read(MOST_BYTES + 1), encoding)
+        except FileNotFoundError:
+            raise Refused(Problem("There is no such file.", "Check the path.", str(path))) from None
+        except OSError as error:
+            raise Refused(Problem(f"The file cannot be read: {error.strerror}.", file=str(path))) from None
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.name.removesuffix(".gz")).stem
+
+    def refusal(self, message: str, cure: str = "", line: int | None = None) -> Refused:
+        return Refused(Problem(message, cure, self.name, line))
+
+    def decode(self) -> tuple[str, list[str]]:
+        """The text, and a note if its encoding had to be assumed."""
+        data = self._unpacked()
+        for start, kind in _NOT_TEXT.items():
+            if data.startswith(start):
+                raise self.refusal(f"This is {kind}.", "Save the table as CSV or JSON Lines.")
+        encoding = self.encoding or _unicode_encoding(data)
+        notes = []
+        if encoding is None:
+            encoding = "cp1252"
+            notes.append(
+                f"{self.name} is not Unicode, so it was read as Windows-1252. "
+                "If letters look wrong, name its encoding (--encoding)."
+            )
+        try:
+            return data.decode(encoding).lstrip("\ufeff"), notes
+        except UnicodeDecodeError as error:
+            raise self.refusal(
+                f"The byte 0x{data[error.start]:02x} is not valid in {encoding}.",
+                "Save the file as UTF-8, or name its encoding (--encoding).",
+                data.count(b"\n", 0, error.start) + 1,
+            ) from None
+        except (LookupError, ValueError):
+            raise self.refusal(f"'{encoding}' is not a text encoding.", "Try utf-8, cp1252 or shift_jis.") from None
+
+    def _unpacked(self) -> bytes:
+        data = self.data
+        if len(data) <= MOST_BYTES and data.startswith(b"\x1f\x8b"):
+            try:
+                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+            except (OSError, EOFError, zlib.error):
+                raise self.refusal("The gzip file is damaged or cut short.", "Fetch it again.") from None
+        if len(data) > MOST_BYTES:
+            raise self.refusal(f"The file holds more than {MOST_BYTES // 2**20} MB.", "Split it into several.")
+        return data
+
+
+def _unicode_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    # Tables begin with ASCII, whose other byte is zero in UTF-16.
+    if len(data) >= 4 and data[1:4:2] == b"\0\0" and all(data[0:4:2]):
+        return "utf-16-le"
+    if len(data) >= 4 and data[0:4:2] == b"\0\0" and all(data[1:4:2]):
+        return "utf-16-be"
+    if data.isascii():
+        return "utf-8"
+    valid = data.decode("utf-8", "ignore")
+    bad_bytes = len(data) - len(valid.encode())
+    good_letters = len(valid) - len(valid.encode("ascii", "ignore"))
+    # UTF-8 with a few damaged bytes is still UTF-8: another encoding would garble every good letter.
+    return "utf-8" if good_letters >= bad_bytes else None

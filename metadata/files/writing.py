@@ -1,0 +1,47 @@
+"""Tables as streams of lines that the readers take back unchanged."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import chain
+
+from metadata.files.formulas import guard
+
+
+class _Echo:
+    def write(self, line: str) -> str:
+        return line
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """None is an empty cell, a list is JSON, and a whole number has no decimals."""
+    # With CRLF as its line end the writer quotes both characters. Lines then end in LF, which tells the
+    # reader that a CRLF inside a cell belongs to the text.
+    writer = csv.writer(_Echo(), lineterminator="\r\n")
+    for row in chain([header], rows):
+        yield writer.writerow([_csv_cell(_plain(value)) for value in row])[:-2] + "\n"
+
+
+def jsonl_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    for row in rows:
+        line = json.dumps(dict(zip(header, map(_plain, row), strict=True)), ensure_ascii=False)
+        # Some tools split lines at these too.
+        yield line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n"
+
+
+WRITERS = {"csv": csv_lines, "jsonl": jsonl_lines}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str):
+        return guard(value)
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value
