@@ -1,0 +1,34 @@
+"""Who may see and do what in a study. Pages and API share these rules."""
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404
+
+from annotation.models import Rater, Study
+from metadata.support.access import User
+
+
+def studies_of(user: User) -> QuerySet[Study]:
+    """The studies whose systems, scores and reports the user may see."""
+    if user.is_admin:
+        return Study.objects.all()
+    return Study.objects.filter(researchers=user) if user.is_researcher else Study.objects.none()
+
+
+def study_for_researcher(user: User, name: str) -> Study:
+    if not user.is_researcher:
+        raise PermissionDenied("This is for the study's researchers. Labelers stay blind to systems and other scores.")
+    study = studies_of(user).select_related("dataset", "rubric", "panel").filter(name=name).first()
+    if study is None:
+        raise Http404("None of your studies has that name.")
+    return study
+
+
+def labeler_in(user: User, name: str) -> Rater:
+    """The user's place on a study's panel."""
+    try:
+        return Rater.objects.select_related("study__panel", "study__rubric").get(
+            user=user, study__name=name, on_panel=True
+        )
+    except Rater.DoesNotExist:
+        raise Http404("You are not on the panel of a study with that name.") from None

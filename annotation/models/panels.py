@@ -1,0 +1,83 @@
+"""Who labels what: a study's panel, its rounds, and each labeler's assignments."""
+
+from django.db import models
+from django.db.models import Q
+
+from annotation.models.studies import Item, Study
+from metadata.models import System
+
+
+class Panel(models.Model):
+    """The rules for a study's labelers."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft", "Not launched"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="panel")
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    labelers_per_instance = models.PositiveSmallIntegerField(default=3)
+    claim_minutes = models.PositiveSmallIntegerField(default=30)
+
+
+class Round(models.Model):
+    """A batch of human work: instances, systems and a version of the guidelines."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
+    number = models.PositiveSmallIntegerField()
+    systems = models.ManyToManyField(System, related_name="+")
+    guidelines = models.TextField(blank=True)
+    is_pilot = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_round_per_number")]
+
+
+class Draw(models.Model):
+    """An item in a round's sample."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="draws", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="draws")
+    position = models.PositiveIntegerField()
+    is_complete = models.BooleanField(default=False, help_text="Every slot is submitted, so claims pass it by.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "item"], name="one_draw_per_item")]
+        indexes = [models.Index(fields=["round", "position"], condition=Q(is_complete=False), name="open_draws")]
+
+
+class Assignment(models.Model):
+    """One labeler's attempt at one item in a round."""
+
+    class State(models.TextChoices):
+        HELD = "held"
+        SUBMITTED = "submitted"
+        EXPIRED = "expired"
+        SKIPPED = "skipped"
+        SET_ASIDE = "set aside"
+
+    FILLS_A_SLOT = (State.HELD, State.SUBMITTED)
+
+    draw = models.ForeignKey(Draw, models.CASCADE, related_name="assignments", db_index=False)
+    rater = models.ForeignKey("annotation.Rater", models.CASCADE, related_name="assignments", db_index=False)
+    slot = models.PositiveSmallIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.HELD)
+    response_order = models.JSONField(default=list, help_text="Response ids, in the order this labeler sees them.")
+    draft = models.JSONField(default=dict)
+    claimed_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    submitted_at = models.DateTimeField(null=True)
+    seconds = models.FloatField(null=True, help_text="Active time.")
+    comment = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["rater", "state"])]
+        constraints = [
+            models.UniqueConstraint(fields=["draw", "rater"], name="one_attempt_per_labeler"),
+            models.UniqueConstraint(
+                fields=["draw", "slot"], condition=Q(state__in=["held", "submitted"]), name="one_labeler_per_slot"
+            ),
+        ]

@@ -1,0 +1,73 @@
+"""Raters, and the one table that holds all their scores."""
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from annotation.models.panels import Assignment
+from annotation.models.studies import Criterion, Study
+from metadata.models import Response
+
+
+class Rater(models.Model):
+    """Whoever gives scores in a study: a labeler, a judge, or a name in an imported table."""
+
+    class Kind(models.TextChoices):
+        HUMAN = "human"
+        JUDGE = "judge"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
+    name = models.TextField()
+    kind = models.CharField(max_length=5, choices=Kind)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="raters")
+    on_panel = models.BooleanField(default=False, help_text="May be given work.")
+    imported = models.BooleanField(default=False, help_text="Has scores that came from a file.")
+    simulated = models.BooleanField(default=False, help_text="Its scores were generated, and are marked so.")
+    excluded_reason = models.TextField(blank=True, help_text="If set, its scores are left out of the figures.")
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name"], name="one_rater_per_name"),
+            models.UniqueConstraint(fields=["study", "user"], name="one_rater_per_user"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ScoreQuerySet(models.QuerySet["Score"]):
+    def counted(self, study: Study) -> "ScoreQuerySet":
+        """The scores that enter a study's figures."""
+        return self.filter(
+            Q(assignment=None) | Q(assignment__draw__round__is_pilot=False),
+            rater__study=study,
+            rater__excluded_reason="",
+            criterion__item__retired=False,
+        )
+
+
+class Score(models.Model):
+    """One rater's verdict on one criterion of one response. A draft or a failed call has no row."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="scores")
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="scores")
+    response = models.ForeignKey(Response, models.PROTECT, related_name="scores")
+    run = models.PositiveIntegerField(default=1, help_text="Numbers a judge's repeats.")
+    value = models.FloatField(null=True, help_text="Null is N/A.")
+    assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, related_name="scores", db_index=False)
+    comment = models.TextField(blank=True, help_text="A judge's reasons, or an imported comment.")
+    seconds = models.FloatField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = ScoreQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assignment", "criterion", "response"], name="one_score_per_assignment"),
+            models.UniqueConstraint(
+                fields=["rater", "criterion", "response", "run"],
+                condition=Q(assignment=None),
+                name="one_score_per_run",
+            ),
+        ]

@@ -1,0 +1,55 @@
+"""A study: the one thing that both people and judges score."""
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from metadata.models import Dataset, Instance, Rubric, Skill, System
+
+
+class Study(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="studies")
+    rubric = models.ForeignKey(Rubric, models.PROTECT, related_name="studies")
+    systems = models.ManyToManyField(System, related_name="studies")
+    researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies")
+    seed = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.name])
+
+    @property
+    def has_simulated_scores(self) -> bool:
+        return self.raters.filter(simulated=True).exists()
+
+
+class Item(models.Model):
+    """An instance as part of a study."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items", db_index=False)
+    instance = models.ForeignKey(Instance, models.PROTECT, related_name="items")
+    position = models.PositiveIntegerField(help_text="Its place in the study's seeded random order.")
+    retired = models.BooleanField(default=False, help_text="A corrected copy took its place; its scores are kept.")
+
+    class Meta:
+        indexes = [models.Index(fields=["study", "position"])]
+        constraints = [models.UniqueConstraint(fields=["study", "instance"], name="one_item_per_instance")]
+
+
+class Criterion(models.Model):
+    """One thing to score on one item. It is frozen: re-tagging the instance leaves it alone."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="criteria")
+    skill = models.ForeignKey(Skill, models.PROTECT, related_name="+", db_index=False)
+    subquestion = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "criteria"

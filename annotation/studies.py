@@ -1,0 +1,132 @@
+"""Making and finding studies."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from annotation.models import Criterion, Draw, Item, Panel, Round, Study
+from annotation.panel.members import add_labelers
+from metadata.models import Dataset, Response, Rubric, Skill, System
+from metadata.rubrics import get_rubric
+from metadata.support.access import User
+from metadata.support.errors import Problem, Refused
+from metadata.support.names import check_name, suggestion
+
+MOST_LABELERS_PER_INSTANCE = 50
+LARGEST_SEED = 2**31 - 1
+
+
+def get_study(name: str) -> Study:
+    study = Study.objects.select_related("dataset", "rubric", "panel").filter(name=name).first()
+    if study is None:
+        known = Study.objects.values_list("name", flat=True)
+        raise Refused(Problem(f"There is no study '{name}'.", suggestion(name, known)))
+    return study
+
+
+@transaction.atomic
+def create_study(
+    name: str,
+    dataset: str,
+    *,
+    systems: Sequence[str] = (),
+    rubric: str | None = None,
+    labelers: Sequence[User] = (),
+    researchers: Sequence[User] = (),
+    sample: int | None = None,
+    seed: int = 0,
+    labelers_per_instance: int = 3,
+) -> Study:
+    """A study of every instance that one of the systems answered. With labelers, it is open at once."""
+    check_name(name, "study")
+    if Study.objects.filter(name=name).exists():
+        raise Refused(Problem(f"There is a study '{name}' already.", "Choose another name."))
+    if not 1 <= labelers_per_instance <= MOST_LABELERS_PER_INSTANCE:
+        raise Refused(f"An instance can have 1 to {MOST_LABELERS_PER_INSTANCE} labelers.")
+    if not 0 <= seed <= LARGEST_SEED:
+        raise Refused(f"The seed must be between 0 and {LARGEST_SEED}.")
+    source = _dataset_named(dataset)
+    chosen = systems_named(source, systems)
+    study = Study.objects.create(name=name, dataset=source, rubric=get_rubric(rubric), seed=seed)
+    study.systems.set(chosen)
+    study.researchers.set(researchers)
+
+    items = _freeze_items(study, _candidates(source, chosen, study.rubric, seed))
+    if sample is not None and not 1 <= sample <= len(items):
+        raise Refused(Problem(f"A sample of {sample:,} cannot be drawn.", f"Choose 1 to {len(items):,} instances."))
+    state = Panel.State.OPEN if labelers else Panel.State.DRAFT
+    Panel.objects.create(study=study, state=state, labelers_per_instance=labelers_per_instance)
+    first = Round.objects.create(study=study, number=1)
+    first.systems.set(chosen)
+    Draw.objects.bulk_create(Draw(round=first, item=item, position=item.position) for item in items[:sample])
+    add_labelers(study, labelers)
+    return study
+
+
+def systems_named(dataset: Dataset, names: Sequence[str]) -> list[System]:
+    """The dataset's systems with these names, or all of them when there are no names."""
+    known = {system.name: system for system in dataset.systems.all()}
+    if not known:
+        raise Refused(Problem(f"Dataset '{dataset}' has no responses.", "Load some first, with import_responses."))
+    if unknown := [name for name in names if name not in known]:
+        raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
+    return [known[name] for name in names or known]
+
+
+def _dataset_named(name: str) -> Dataset:
+    dataset = Dataset.objects.filter(name=name).first()
+    if dataset is None:
+        known = Dataset.objects.values_list("name", flat=True)
+        raise Refused(Problem(f"There is no dataset '{name}'.", suggestion(name, known)))
+    return dataset
+
+
+@dataclass
+class _Candidate:
+    instance_id: int
+    key: str
+    skills: list[Skill]
+
+
+def _candidates(dataset: Dataset, systems: list[System], rubric: Rubric, seed: int) -> list[_Candidate]:
+    """The answered instances with their skills, in the study's random order."""
+    by_name = {skill.name.casefold(): skill for skill in rubric.skills.all()}
+    answered = Exists(Response.objects.filter(instance=OuterRef("pk"), system__in=systems))
+    candidates, untagged = [], []
+    foreign: dict[str, list[str]] = {}
+    for pk, key, names in dataset.instances.current().filter(answered).values_list("pk", "key", "skills"):
+        if not names:
+            untagged.append(key)
+        for name in names:
+            if name.casefold() not in by_name:
+                foreign.setdefault(name, []).append(key)
+        candidates.append(_Candidate(pk, key, [by_name[n.casefold()] for n in names if n.casefold() in by_name]))
+
+    problems = [
+        Problem(f"Rubric '{rubric.name}' has no skill '{name}', which {_some(keys)}.", "Choose a rubric that has it.")
+        for name, keys in foreign.items()
+    ]
+    if untagged:
+        cure = "Give them a `skills` column and import them again, or correct them on the dataset's page."
+        problems.append(Problem(f"There is nothing to score without skills, which {_some(untagged, 'lack')}.", cure))
+    if not candidates:
+        problems.append(Problem("These systems have answered no instance.", "Choose other systems."))
+    if problems:
+        raise Refused(problems)
+    # A hash and not a shuffle, so that a seed draws the same sample whatever the file's order or Python's version.
+    return sorted(candidates, key=lambda candidate: hashlib.sha256(f"{seed}:{candidate.key}".encode()).digest())
+
+
+def _some(keys: list[str], verb: str = "name") -> str:
+    more = f" and {len(keys) - 5:,} more" if len(keys) > 5 else ""
+    return f"instance {keys[0]} {verb}s" if len(keys) == 1 else f"instances {', '.join(keys[:5])}{more} {verb}"
+
+
+def _freeze_items(study: Study, candidates: Iterable[_Candidate]) -> list[Item]:
+    pairs = [(Item(study=study, instance_id=c.instance_id, position=n), c.skills) for n, c in enumerate(candidates)]
+    items = Item.objects.bulk_create(item for item, _ in pairs)
+    Criterion.objects.bulk_create(Criterion(item=item, skill=skill) for item, skills in pairs for skill in skills)
+    return items

@@ -1,0 +1,13 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+
+from flaskeval.accounts import views
+
+urlpatterns = [
+    path("login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("link/<secret>/", views.sign_in_link, name="sign_in_link"),
+    path("me/", views.account, name="account"),
+    path("people/", views.people, name="people"),
+    path("people/<int:pk>/link/", views.new_link, name="person_link"),
+]

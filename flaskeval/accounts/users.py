@@ -1,0 +1,84 @@
+"""Making users and their ways in."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from flaskeval.accounts.models import ApiToken, SignInLink, User
+from metadata.support.errors import Problem, Refused
+
+LINK_LIFETIME = timedelta(days=7)
+
+
+@transaction.atomic
+def add_user(name: str, role: str, password: str | None = None) -> User:
+    """Without a password, the user gets in by a sign-in link."""
+    if User.objects.filter(username__iexact=name).exists():
+        raise Refused(Problem(f"There is a user '{name}' already.", "Choose another name."))
+    user = User(username=name, role=role)
+    set_password(user, password, save=False)
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise Refused(Problem(text, field=field) for field, texts in error for text in texts) from error  # type: ignore[misc]
+    user.save()
+    return user
+
+
+def set_password(user: User, password: str | None, *, save: bool = True) -> None:
+    if password is not None:
+        try:
+            validate_password(password, user)
+        except ValidationError as error:
+            raise Refused(Problem(text, field="password") for text in error.messages) from error
+    user.set_password(password)
+    if save:
+        user.save(update_fields=["password"])
+
+
+def issue_token(user: User, name: str = "command line") -> str:
+    token = "fe_" + secrets.token_urlsafe(32)
+    ApiToken.objects.create(user=user, name=name, digest=_digest(token))
+    return token
+
+
+def user_with_token(token: str) -> User | None:
+    try:
+        return User.objects.get(tokens__digest=_digest(token), is_active=True)
+    except User.DoesNotExist:
+        return None
+
+
+@transaction.atomic
+def issue_sign_in_link(user: User) -> str:
+    """The path of a link that works once. It ends the user's earlier links."""
+    secret = secrets.token_urlsafe(24)
+    user.sign_in_links.all().delete()
+    SignInLink.objects.create(user=user, digest=_digest(secret), expires_at=timezone.now() + LINK_LIFETIME)
+    return reverse("sign_in_link", args=[secret])
+
+
+def user_with_link(secret: str) -> User | None:
+    link = _live_links(secret).select_related("user").first()
+    return link.user if link else None
+
+
+def use_sign_in_link(secret: str) -> User | None:
+    user = user_with_link(secret)
+    deleted, _ = _live_links(secret).delete()
+    return user if deleted else None
+
+
+def _live_links(secret: str) -> QuerySet[SignInLink]:
+    return SignInLink.objects.filter(digest=_digest(secret), expires_at__gt=timezone.now(), user__is_active=True)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,54 @@
+"""The `flaskeval` command."""
+
+import io
+import os
+import sys
+from importlib.metadata import version
+
+OUR_APPS = ("flaskeval", "judging", "annotation", "metadata")
+USAGE_ERROR = 2
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Exports are UTF-8 whatever the locale, and their line ends are their own.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    os.environ["DJANGO_SETTINGS_MODULE"] = "flaskeval.settings"
+
+    import django
+    from django.core.management import execute_from_command_line, get_commands
+
+    arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        print(version("flaskeval"))
+        return
+    django.setup()
+    if arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(_overview(get_commands()))
+        return
+    if arguments[0] not in {*get_commands(), "help"}:
+        print(f"There is no command '{arguments[0]}'.\n\n{_overview(get_commands())}", file=sys.stderr)
+        sys.exit(USAGE_ERROR)
+    try:
+        execute_from_command_line(["flaskeval", *arguments])
+    except BrokenPipeError:
+        # The reader of a pipe, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _overview(commands: dict[str, str]) -> str:
+    from django.core.management import load_command_class
+
+    lines = [
+        f"  {name:<18}{load_command_class(app, name).help.splitlines()[0]}"
+        for name, app in sorted(commands.items())
+        if app.startswith(OUR_APPS)
+    ]
+    return "\n".join(
+        [
+            "usage: flaskeval COMMAND [options]\n",
+            *lines,
+            "\n`flaskeval COMMAND --help` gives a command's options. Django's own commands, such as migrate, work too.",
+        ]
+    )

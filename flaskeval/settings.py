@@ -1,0 +1,128 @@
+"""Django settings. What an operator may change comes from the environment: see docs/operations.md."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from flaskeval.home import data_folder, secret_key
+from metadata.support.resources import resource_folder
+
+env = environ.Env()
+
+FLASKEVAL_HOME = data_folder()
+FLASKEVAL_URL = env.str("FLASKEVAL_URL", "").rstrip("/")
+SECRET_KEY = env.str("FLASKEVAL_SECRET_KEY", "") or secret_key(FLASKEVAL_HOME)
+DEBUG = False
+
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+if FLASKEVAL_URL:
+    ALLOWED_HOSTS.append(urlsplit(FLASKEVAL_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [FLASKEVAL_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = FLASKEVAL_URL.startswith("https:")
+# Browsers share cookies between ports, so Django's usual names would clash with other local sites.
+SESSION_COOKIE_NAME = "flaskeval_session"
+
+EMBEDDED_STORE = not env.str("DATABASE_URL", "")
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": FLASKEVAL_HOME / "flaskeval.sqlite3"}
+    if EMBEDDED_STORE
+    else env.db("DATABASE_URL")
+}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # Writers queue instead of failing only with all three of WAL, IMMEDIATE and a timeout.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://"
+
+INSTALLED_APPS = [
+    "flaskeval",
+    "flaskeval.accounts",
+    "flaskeval.reports",
+    "judging",
+    "annotation",
+    "metadata",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "rest_framework",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "flaskeval.urls"
+WSGI_APPLICATION = "flaskeval.wsgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [resource_folder("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["django.templatetags.static", "django.contrib.humanize.templatetags.humanize"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "metadata.support.forms.Renderer"
+
+# Served straight from the packages, so that there is no collectstatic step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 0
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+]
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "login"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "flaskeval.accounts.authentication.BearerTokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "EXCEPTION_HANDLER": "metadata.support.api.error_response",
+}
+
+USE_I18N = False
+TIME_ZONE = env.str("FLASKEVAL_TIME_ZONE", "UTC")
+DATE_FORMAT = "j M Y"
+DATETIME_FORMAT = "j M Y, H:i"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}

@@ -1,0 +1,39 @@
+// Small behaviours that any page can ask for with an attribute.
+
+// data-copy="ID": copy that field's value.
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const field = document.getElementById(button.dataset.copy);
+  field.select();
+  // The clipboard API is absent on plain HTTP.
+  if (navigator.clipboard) await navigator.clipboard.writeText(field.value);
+  else document.execCommand("copy");
+  button.textContent = "Copied";
+});
+
+// data-submit-on-change: a filter that needs no button.
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-submit-on-change]")) event.target.form.requestSubmit();
+});
+
+// data-refresh="SECONDS" on an element with an id: fetch the page again and swap that element in,
+// for as long as the new one asks for it.
+function keepFresh(element) {
+  setTimeout(async () => {
+    let fresh = element;
+    try {
+      const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+      fresh = page.getElementById(element.id) ?? element;
+    } catch {
+      // The server is away; ask again later.
+    }
+    if (fresh !== element) {
+      const focused = element.contains(document.activeElement) && document.activeElement.id;
+      element.replaceWith(fresh);
+      if (focused) document.getElementById(focused)?.focus();
+    }
+    if (fresh.dataset.refresh) keepFresh(fresh);
+  }, element.dataset.refresh * 1000);
+}
+document.querySelectorAll("[data-refresh]").forEach(keepFresh);

@@ -1,0 +1,12 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("accounts/", include("flaskeval.accounts.urls")),
+    path("api/v1/", include("annotation.api")),
+    path("api/v1/", include("flaskeval.reports.api")),
+    path("", include("flaskeval.reports.urls")),
+    path("", include("judging.urls")),
+    path("", include("annotation.urls")),
+    path("", include("metadata.urls")),
+    path("", include("metadata.rubric_views")),
+]

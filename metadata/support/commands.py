@@ -1,0 +1,82 @@
+"""What every flaskeval command shares: a ready database, exit statuses and where output goes."""
+
+from argparse import SUPPRESS, ArgumentTypeError
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from metadata.support.errors import Problem, Refused
+from metadata.support.store import prepare_database
+
+INPUT_REFUSED = 1
+WRONG_USAGE = 2
+RUN_UNFINISHED = 3
+THRESHOLD_MISSED = 4
+
+
+class Command(BaseCommand):
+    needs_database = True
+    requires_system_checks: list[str] = []
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **options)
+        for action in parser._actions:
+            if self.suppressed_base_arguments & set(action.option_strings):
+                action.help = SUPPRESS
+        return parser
+
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
+    }
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        self.stderr.style_func = None
+        try:
+            if self.needs_database:
+                prepare_database()
+            return super().execute(*args, **options)
+        except Refused as refusal:
+            raise _Refusal(str(refusal), returncode=INPUT_REFUSED) from refusal
+
+    def note(self, text: str) -> None:
+        """Progress and warnings go to standard error, so that results can be piped."""
+        self.stderr.write(text)
+
+    def emit(self, chunks: Iterable[str], path: str | None = None) -> None:
+        """Write a result, as it is, to a file or else to standard output."""
+        with self._destination(path) as stream:
+            for chunk in chunks:
+                stream.write(chunk)
+
+    @contextmanager
+    def _destination(self, path: str | None) -> Iterator[TextIO]:
+        if not path:
+            self.stdout.ending = ""
+            yield cast(TextIO, self.stdout)
+            return
+        try:
+            with Path(path).open("w", encoding="utf-8", newline="") as file:
+                yield file
+        except OSError as error:
+            raise Refused(Problem(f"Cannot be written: {error.strerror}.", "Choose another path.", path)) from error
+
+
+class _Refusal(CommandError):
+    pass
+
+
+# Django prints the class's name before the message.
+_Refusal.__name__ = "Refused"
+
+
+def comma_list(text: str) -> list[str]:
+    return list(dict.fromkeys(part.strip() for part in text.split(",") if part.strip()))
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"'{text}' is not a whole number of 1 or more")
+    return int(text)

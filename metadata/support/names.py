@@ -1,0 +1,27 @@
+"""Names of datasets, studies and rubrics, which stand in addresses and commands."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from metadata.support.errors import Problem, Refused
+
+_NAME = re.compile(r"\w[\w .+-]{0,99}")
+
+
+def check_name(name: str, what: str) -> str:
+    if not _NAME.fullmatch(name) or name != name.strip():
+        cure = "Use up to 100 letters, digits, spaces and . _ + -, starting with a letter or digit."
+        raise Refused(Problem(f"'{name}' cannot name a {what}.", cure))
+    return name
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The cure for a name that is not known: the nearest one, or else some that are."""
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    if not by_folded:
+        return "There are none yet."
+    names = list(by_folded.values())
+    return f"Known: {', '.join(names[:20])}{', …' if len(names) > 20 else '.'}"

@@ -1,0 +1,123 @@
+"""The fixed cast of users, a small study, a real browser and the real command."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from django.test import Client
+from hypothesis import settings
+
+from flaskeval.accounts.users import add_user
+from tests import cast
+
+ROOT = Path(__file__).resolve().parents[1]
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FLASKEVAL_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture
+def admin(db):
+    return add_user("admin", "admin", cast.PASSWORD)
+
+
+@pytest.fixture
+def owner(db):
+    """The researcher of `study`."""
+    return add_user("owner", "researcher", cast.PASSWORD)
+
+
+@pytest.fixture
+def outsider(db):
+    """A researcher who belongs to no study."""
+    return add_user("outsider", "researcher", cast.PASSWORD)
+
+
+@pytest.fixture
+def labelers(db):
+    return cast.make_labelers()
+
+
+@pytest.fixture
+def study(owner, labelers):
+    """Open for labeling: four instances, two systems, three skills."""
+    return cast.make_study(labelers=labelers, researchers=[owner])
+
+
+@pytest.fixture
+def client_of():
+    def signed_in(user):
+        client = Client()
+        client.force_login(user)
+        return client
+
+    return signed_in
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("FLASKEVAL_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("needs the public data sets: set FLASKEVAL_REFERENCE_DATA to their folder")
+    return Path(folder)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `flaskeval ARGUMENTS` as a process of its own, on a store of its own. `cli.env` is its environment."""
+
+    def run(*arguments, status=0, stdin=None, **variables):
+        command = [*run.program, *map(str, arguments)]
+        done = subprocess.run(command, env=run.env | variables, input=stdin, capture_output=True, encoding="utf-8")
+        assert done.returncode == status, done.stderr
+        return done
+
+    run.program = [sys.executable, str(ROOT / "manage.py")]
+    run.env = os.environ | {"FLASKEVAL_HOME": str(tmp_path / "home"), "DATABASE_URL": ""}
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = (os.environ.get("FLASKEVAL_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("needs Chromium: install it, or name it in FLASKEVAL_CHROMIUM")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        # Names do not resolve, so that neither a page nor Chromium itself can reach an outside address.
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
+
+
+@pytest.fixture
+def page_of(browser, live_server, client_of, settings):
+    """A browser tab at 1366x768, signed in as the user. A script error on any page fails the test."""
+    contexts, errors = [], []
+
+    def open_page(user=None, **options):
+        context = browser.new_context(base_url=live_server.url, **{"viewport": {"width": 1366, "height": 768}} | options)
+        context.set_default_timeout(15_000)
+        context.on("weberror", lambda error: errors.append(error.error))
+        contexts.append(context)
+        if user:
+            cookie = client_of(user).cookies[settings.SESSION_COOKIE_NAME]
+            context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
