@@ -1,0 +1,178 @@
+"""Krippendorff's alpha, and plain agreement beside it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from flaskeval.agreement.arrays import (
+    MOST_LEVELS,
+    Codes,
+    Floats,
+    as_scores,
+    levels_of,
+    midranks,
+    ratio,
+    require_same_length,
+    standardised,
+    varies,
+)
+from flaskeval.agreement.estimate import Estimate
+from flaskeval.agreement.resampling import Resamples
+
+LIBRARY_CELLS = 4_000_000  # The krippendorff package allocates several arrays of units × values × values.
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Three alphas, and the share of a unit's pairs of scores that are equal or at most 1 apart, averaged over units."""
+
+    ordinal: Estimate
+    interval: Estimate
+    nominal: Estimate
+    exact: Estimate
+    within_one: Estimate
+
+    @classmethod
+    def undefined(cls, reason: str) -> "Agreement":
+        return cls(*[Estimate.undefined(reason)] * 5)
+
+    @property
+    def units(self) -> int:
+        return self.exact.units
+
+    @property
+    def instances(self) -> int:
+        return self.exact.instances
+
+
+@dataclass(frozen=True)
+class _Pairable:
+    """The scores of units that have two or more, sorted by unit and then by score."""
+
+    unit: Codes
+    score: Floats
+    position: Codes  # Of each score's instance in `resamples`.
+    size: Codes  # Of each score's unit.
+    resamples: Resamples
+
+
+def alpha(
+    units: ArrayLike, scores: ArrayLike, instances: ArrayLike | None = None, resamples: Resamples | None = None
+) -> Agreement:
+    """How far the scores of each unit agree. Give one entry for each score, and at most one per rater and unit.
+
+    Without `instances`, each unit is an instance of its own. Units with fewer than two numeric scores are left out.
+    """
+    data = _pairable(units, scores, instances, resamples)
+    if data is None:
+        return Agreement.undefined("no unit has two numeric scores")
+    counts = int(data.unit[-1]) + 1, len(np.unique(data.position))
+    values, value = np.unique(data.score, return_inverse=True)
+    equal, close = (_partners_within(gap, data.unit, values, value) for gap in (0, 1 + 1e-9))
+    pairs = data.size * (data.size - 1) / 2
+    unit_count, *agreeing = data.resamples.sums(data.position, 1 / data.size, equal / pairs, close / pairs)
+    shares = [ratio(total, unit_count).round(12) for total in agreeing]
+    exact, within_one = (Estimate.from_draws(share[0], share[1:], *counts) for share in shares)
+    if len(values) == 1:
+        constant = Estimate.undefined(f"every score is {values[0]:g}", *counts)
+        return Agreement(constant, constant, constant, exact, within_one)
+
+    level, binned = levels_of(data.score)
+    margins = data.resamples.totals(data.position, level, int(level.max()) + 1)
+    by_metric = {
+        "ordinal": _ordinal(data, level, margins),
+        "interval": _interval(data, data.score),
+        "nominal": _nominal(data, value, equal),
+    }
+    if binned:
+        # Ordinal alpha is interval alpha on ranks: that gives the exact value, on which the binned draws are centred.
+        by_metric["ordinal"] += _interval(data, midranks(np.bincount(value))[value])[0] - by_metric["ordinal"][0]
+    points = _from_library(data.unit, values, value) or {metric: rows[0] for metric, rows in by_metric.items()}
+    ordinal, interval, nominal = (
+        Estimate.from_draws(
+            points[metric], np.where(varies(margins), rows, np.nan)[1:], *counts, binned and metric != "interval"
+        )
+        for metric, rows in by_metric.items()
+    )
+    return Agreement(ordinal, interval, nominal, exact, within_one)
+
+
+def _pairable(
+    units: ArrayLike, scores: ArrayLike, instances: ArrayLike | None, resamples: Resamples | None
+) -> _Pairable | None:
+    names, score = np.asarray(units), as_scores(scores)
+    instance = names if instances is None else np.asarray(instances)
+    require_same_length(units=names, scores=score, instances=instance)
+    unit = np.unique(names, return_inverse=True)[1]
+    numeric = ~np.isnan(score)
+    rows = np.flatnonzero(numeric & (np.bincount(unit, numeric)[unit] >= 2))
+    if not len(rows):
+        return None
+    rows = rows[np.lexsort((score[rows], unit[rows]))]
+    _, first, unit, sizes = np.unique(unit[rows], return_index=True, return_inverse=True, return_counts=True)
+    resamples = resamples or Resamples(instance[rows])
+    position = resamples.positions(instance[rows])
+    if (position != position[first][unit]).any():
+        raise ValueError("A unit belongs to one instance. Give the units of different instances different names.")
+    return _Pairable(unit, score[rows], position, sizes[unit], resamples)
+
+
+def _partners_within(gap: float, unit: Codes, values: Floats, value: Codes) -> Floats:
+    """For each score, how many later scores of its unit are at most `gap` above it."""
+    keys = unit * len(values) + value
+    highest = np.searchsorted(values, values + gap, side="right") - 1
+    ends = np.searchsorted(keys, unit * len(values) + highest[value], side="right")
+    return ends - np.arange(len(keys)) - 1.0
+
+
+def _ordinal(data: _Pairable, level: Codes, margins: Floats) -> Floats:
+    """Ranks change from one resample to the next, so this one needs each instance's table of coincidences."""
+    from scipy.sparse import csr_array
+
+    levels = margins.shape[1]
+    present, row = np.unique(data.position * levels + level, return_inverse=True)
+    unit_counts = csr_array((np.ones(len(level)), (data.unit, level)))
+    tables = (csr_array((1 / (data.size - 1), (row, data.unit))) @ unit_counts).tocoo()
+    position, own_level = np.divmod(present[tables.row], levels)
+    coincidences = data.resamples.totals(position, own_level * levels + tables.col, levels**2, tables.data)
+    ranks = midranks(margins)
+    distance = ((ranks[:, :, None] - ranks[:, None, :]) ** 2).reshape(len(ranks), -1)
+    total = margins.sum(axis=1)
+    expected = 2 * total * (margins * (ranks - total[:, None] / 2) ** 2).sum(axis=1)
+    return 1 - ratio((total - 1) * (coincidences * distance).sum(axis=1), expected)
+
+
+def _interval(data: _Pairable, score: Floats) -> Floats:
+    """Squared differences follow from sums of squares, so this is exact for any number of distinct scores."""
+    score = standardised(score)
+    within = (score - np.bincount(data.unit, score)[data.unit] / data.size) ** 2 * data.size / (data.size - 1)
+    total, plain, squares, observed = data.resamples.sums(data.position, np.ones(len(score)), score, score**2, within)
+    return 1 - ratio((total - 1) * observed, total * squares - plain**2)
+
+
+def _nominal(data: _Pairable, value: Codes, equal: Floats) -> Floats:
+    """Chance matches are recounted for the commonest scores; a rarer score keeps the frequency it has in the data."""
+    frequency = np.bincount(value)
+    place = np.argsort(np.argsort(-frequency, kind="stable"))[value]
+    common = place < MOST_LEVELS
+    margins = data.resamples.totals(data.position[common], place[common], min(len(frequency), MOST_LEVELS))
+    total, matches, rare = data.resamples.sums(
+        data.position, np.ones(len(value)), 2 * equal / (data.size - 1), np.where(common, 0.0, frequency[value])
+    )
+    return 1 - ratio((total - 1) * (total - matches), total**2 - (margins**2).sum(axis=1) - rare)
+
+
+def _from_library(unit: Codes, values: Floats, value: Codes) -> dict[str, float] | None:
+    """The krippendorff package's alphas, or None where its arrays would not fit."""
+    import krippendorff
+
+    shape = int(unit[-1]) + 1, len(values)
+    if shape[0] * shape[1] ** 2 > LIBRARY_CELLS:
+        return None
+    counts = np.bincount(unit * shape[1] + value, minlength=shape[0] * shape[1]).reshape(shape)
+    domain = standardised(values)
+    return {
+        metric: float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=metric))
+        for metric in ("ordinal", "interval", "nominal")
+    }

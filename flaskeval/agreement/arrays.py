@@ -1,0 +1,57 @@
+"""Small array helpers that the statistics share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+MOST_LEVELS = 64  # A count table has at most this many rows and columns; more distinct scores are binned.
+
+
+def as_scores(values: ArrayLike) -> Floats:
+    scores = np.asarray(values, dtype=np.float64)
+    if scores.ndim != 1:
+        raise ValueError("Scores must be a flat sequence, with NaN or None for a missing one.")
+    if np.isinf(scores).any():
+        raise ValueError("Scores must be finite.")
+    return scores
+
+
+def require_same_length(**arrays: NDArray[Any]) -> None:
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
+        raise ValueError(f"The arrays must have the same length: {lengths}.")
+
+
+def levels_of(scores: Floats) -> tuple[Codes, bool]:
+    """Number the distinct scores in order. Too many are merged into bins of equal rank width; the flag says so."""
+    _, level, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    if len(counts) <= MOST_LEVELS:
+        return level, False
+    bins = (midranks(counts) * MOST_LEVELS / len(scores)).astype(np.int64)
+    return np.unique(bins, return_inverse=True)[1][level], True
+
+
+def midranks(counts: NDArray[Any]) -> Floats:
+    """The rank that each level's tied scores share, from the levels' counts along the last axis."""
+    return np.cumsum(counts, axis=-1) - counts / 2
+
+
+def standardised(scores: Floats) -> Floats:
+    """Centred and scaled to at most 1, so that sums of squares keep their precision on any scale."""
+    centred = scores - np.median(scores)
+    return centred / (np.abs(centred).max() or 1.0)
+
+
+def ratio(top: Floats, bottom: Floats, defined: Mask | bool = True) -> Floats:
+    """`top / bottom`, and NaN where that is undefined."""
+    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=defined & (bottom > 0))
+
+
+def varies(counts: Floats) -> Mask:
+    """For each resample, whether more than one level occurs in it."""
+    return np.count_nonzero(counts, axis=-1) > 1

@@ -1,0 +1,114 @@
+"""Spearman, Kendall's tau-b and Pearson between two raters' scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from flaskeval.agreement.arrays import (
+    Codes,
+    Floats,
+    as_scores,
+    levels_of,
+    midranks,
+    ratio,
+    require_same_length,
+    standardised,
+    varies,
+)
+from flaskeval.agreement.estimate import Estimate
+from flaskeval.agreement.resampling import Resamples
+
+
+@dataclass(frozen=True)
+class Correlation:
+    spearman: Estimate
+    kendall: Estimate
+    pearson: Estimate
+
+    @classmethod
+    def undefined(cls, reason: str, units: int = 0, instances: int = 0) -> "Correlation":
+        return cls(*[Estimate.undefined(reason, units, instances)] * 3)
+
+    @property
+    def units(self) -> int:
+        return self.spearman.units
+
+    @property
+    def instances(self) -> int:
+        return self.spearman.instances
+
+
+def correlate(
+    human: ArrayLike, judge: ArrayLike, instances: ArrayLike | None = None, resamples: Resamples | None = None
+) -> Correlation:
+    """Correlate two scores of each unit, over the units that have both. The two may be on different scales.
+
+    Without `instances`, each unit is an instance of its own.
+    """
+    from scipy import stats
+
+    x, y = as_scores(human), as_scores(judge)
+    require_same_length(human=x, judge=y)
+    instance = np.argsort(np.lexsort((y, x))) if instances is None else np.asarray(instances)
+    require_same_length(human=x, instances=instance)
+    rows = np.flatnonzero(~np.isnan(x) & ~np.isnan(y))
+    rows = rows[np.lexsort((y[rows], x[rows]))]
+    x, y, instance = x[rows], y[rows], instance[rows]
+    counts = len(rows), len(np.unique(instance))
+    if reason := _why_undefined(x, y):
+        return Correlation.undefined(reason, *counts)
+
+    resamples = resamples or Resamples(instance)
+    position = resamples.positions(instance)
+    (row, x_binned), (column, y_binned) = levels_of(x), levels_of(y)
+    height, width = int(row.max()) + 1, int(column.max()) + 1
+    tables = resamples.totals(position, row * width + column, height * width).reshape(-1, height, width)
+    defined = varies(tables.sum(axis=2)) & varies(tables.sum(axis=1))
+
+    def estimate(value: float, resampled: Floats, approximate: bool) -> Estimate:
+        # Bins shift a coefficient a little, so the binned draws are centred on the exact value.
+        draws = resampled + (value - resampled[0] if approximate else 0)
+        return Estimate.from_draws(value, np.where(defined, draws, np.nan)[1:], *counts, approximate)
+
+    scaled = standardised(x), standardised(y)
+    return Correlation(
+        estimate(stats.spearmanr(x, y).statistic, _spearman(tables), x_binned or y_binned),
+        estimate(stats.kendalltau(x, y).statistic, _kendall(tables), x_binned or y_binned),
+        estimate(stats.pearsonr(*scaled).statistic, _pearson(*scaled, position, resamples), False),
+    )
+
+
+def _why_undefined(x: Floats, y: Floats) -> str:
+    if len(x) < 2:
+        return f"{'only one' if len(x) else 'no'} unit has both a human and a judge score"
+    for name, scores in (("human", x), ("judge", y)):
+        if scores.min() == scores.max():
+            return f"every {name} score is {scores[0]:g}"
+    return ""
+
+
+def _spearman(tables: Floats) -> Floats:
+    rows, columns = tables.sum(axis=2), tables.sum(axis=1)
+    middle = rows.sum(axis=1, keepdims=True) / 2
+    x, y = midranks(rows) - middle, midranks(columns) - middle
+    spread = (rows * x**2).sum(axis=1) * (columns * y**2).sum(axis=1)
+    return ratio(np.einsum("rij,ri,rj->r", tables, x, y), np.sqrt(spread))
+
+
+def _kendall(tables: Floats) -> Floats:
+    rows, columns = tables.sum(axis=2), tables.sum(axis=1)
+    lead = np.zeros(len(tables))  # Concordant pairs less discordant ones.
+    earlier = np.zeros_like(columns)
+    for row in tables.swapaxes(0, 1):
+        below_less_above = 2 * midranks(earlier) - earlier.sum(axis=1, keepdims=True)
+        lead += (row * below_less_above).sum(axis=1)
+        earlier += row
+    untied_x, untied_y = ((margin.sum(axis=1) ** 2 - (margin**2).sum(axis=1)) / 2 for margin in (rows, columns))
+    return ratio(lead, np.sqrt(untied_x * untied_y))
+
+
+def _pearson(x: Floats, y: Floats, position: Codes, resamples: Resamples) -> Floats:
+    n, sum_x, sum_y, xx, yy, xy = resamples.sums(position, np.ones(len(x)), x, y, x * x, y * y, x * y)
+    spread = (n * xx - sum_x**2) * (n * yy - sum_y**2)
+    return ratio(n * xy - sum_x * sum_y, np.sqrt(np.maximum(spread, 0)))

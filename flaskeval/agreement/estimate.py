@@ -1,0 +1,52 @@
+"""A figure with its interval, or the reason why there is none."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from flaskeval.agreement.arrays import Floats
+
+CONFIDENCE = 0.95
+FEWEST_INSTANCES = 5
+SMALL_SLICE = 30
+MOST_UNDEFINED = 0.1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`reason` says why `value`, or else the interval, is None. `draws` holds the figure in each resample."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    reason: str = ""
+    units: int = 0
+    instances: int = 0
+    approximate: bool = False  # Of the interval only: the value is always exact.
+    draws: Floats | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def undefined(cls, reason: str, units: int = 0, instances: int = 0) -> "Estimate":
+        return cls(None, reason=reason, units=units, instances=instances)
+
+    @classmethod
+    def from_draws(
+        cls, value: float, draws: Floats, units: int, instances: int, approximate: bool = False
+    ) -> "Estimate":
+        """The percentile interval of `draws`, in which NaN marks a resample where the figure is undefined."""
+        usable = draws[np.isfinite(draws)]
+        low = high = None
+        reason = ""
+        if instances < FEWEST_INSTANCES:
+            reason = f"an interval needs at least {FEWEST_INSTANCES} instances"
+        elif len(draws) - len(usable) > MOST_UNDEFINED * len(draws):
+            reason = "the figure is undefined in over a tenth of the resamples"
+        else:
+            tail = (1 - CONFIDENCE) / 2
+            low, high = np.quantile(usable, [tail, 1 - tail]).tolist()
+        return cls(float(value), low, high, reason, units, instances, approximate and not reason, draws)
+
+    @property
+    def small(self) -> bool:
+        """Whether the figure rests on so few instances that it should be read with care."""
+        return self.value is not None and self.instances < SMALL_SLICE

@@ -1,0 +1,67 @@
+"""Resampling instances without touching the rows again.
+
+Each statistic is a function of sums over instances. So it keeps one small table of sums for each instance, and one
+product with the matrix of resampling weights gives those sums in every resample.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flaskeval.agreement.arrays import Codes, Floats
+
+RESAMPLES = 1000
+BLOCK = 2048  # Instances whose weights are widened to floats at one time.
+
+
+class Resamples:
+    """Seeded resamples of instances, drawn once and shared by every figure of an analysis.
+
+    The instances named in `apart` are resampled among themselves, and so are the rest. A figure that rests only on
+    the former then has the same interval however many of the rest there are.
+    """
+
+    def __init__(self, instances: ArrayLike, *, seed: int = 0, count: int = RESAMPLES, apart: ArrayLike = ()) -> None:
+        self.instances = np.unique(np.asarray(instances))
+        self.count = count
+        # Column 0 is the data itself. A byte is enough: the chance of drawing one instance 256 times is under 1e-500.
+        self._weights = np.ones((len(self.instances), 1 + count), dtype=np.uint8)
+        first = np.isin(self.instances, apart) if np.size(apart) else np.ones(len(self.instances), dtype=bool)
+        for stream, members in enumerate((first, ~first)):
+            if size := int(members.sum()):
+                generator = np.random.default_rng([seed, stream])
+                drawn = np.empty((count, size), dtype=np.uint8)
+                for row in drawn:
+                    row[:] = np.bincount(generator.integers(size, size=size), minlength=size)
+                self._weights[members, 1:] = drawn.T
+
+    @property
+    def weights(self) -> NDArray[np.uint8]:
+        """How often each resample (a row) holds each of `instances` (a column)."""
+        return self._weights[:, 1:].T
+
+    def positions(self, instances: NDArray[Any]) -> Codes:
+        if not np.isin(instances, self.instances).all():
+            raise ValueError("Some of these instances are not among those that were resampled.")
+        return np.searchsorted(self.instances, instances)
+
+    def totals(self, position: Codes, cell: Codes, cells: int, amount: Floats | None = None) -> Floats:
+        """Add up `amount` (default 1) by cell. Row 0 has the data's totals, and each further row a resample's."""
+        from scipy.sparse import csc_array
+
+        present, column = np.unique(position, return_inverse=True)
+        amount = np.ones(len(cell)) if amount is None else amount
+        tables = csc_array((amount, (cell, column)), shape=(cells, len(present)))
+        totals = np.zeros((cells, 1 + self.count))
+        for start in range(0, len(present), BLOCK):
+            block = slice(start, start + BLOCK)
+            totals += tables[:, block] @ self._weights[present[block]].astype(np.float64)
+        return totals.T
+
+    def sums(self, position: Codes, *amounts: Floats) -> Floats:
+        """One row for each of `amounts`: its sum in the data, then in each resample."""
+        present, instance = np.unique(position, return_inverse=True)
+        by_instance = np.concatenate([np.bincount(instance, amount) for amount in amounts])
+        cell = np.repeat(np.arange(len(amounts)), len(present))
+        return self.totals(np.tile(present, len(amounts)), cell, len(amounts), by_instance).T

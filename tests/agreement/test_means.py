@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from flaskeval.agreement import Resamples, group_means, mean_of_means
+
+
+def test_draws_are_the_means_of_resampled_instances():
+    generator = np.random.default_rng(0)
+    instance, score = np.arange(5000).repeat(2), generator.random(10_000)
+    resamples = Resamples(instance, count=40)
+    found = group_means(["a", "b"] * 5000, score, instance, resamples)["b"]
+    slow = [score[1::2].repeat(row).mean() for row in resamples.weights]
+    np.testing.assert_allclose(found.draws, slow)
+    assert [found.value, found.low, found.high] == pytest.approx(
+        [score[1::2].mean(), *np.percentile(slow, [2.5, 97.5])]
+    )
+
+
+def test_copies_within_an_instance_do_not_narrow_the_interval():
+    score = np.arange(40) % 5
+    once = group_means([0] * 40, score, range(40))[0]
+    tenfold = group_means([0] * 400, score.repeat(10), np.arange(40).repeat(10))[0]
+    assert (tenfold.low, tenfold.high, tenfold.units, tenfold.instances) == (once.low, once.high, 400, 40)
+
+
+def test_a_rare_group_keeps_its_value_where_a_resample_misses_it():
+    means = group_means(["rare"] + ["common"] * 19, [1] + [4, 5] * 9 + [np.nan], range(20))
+    overall = mean_of_means(list(means.values()), instances=19)
+    assert overall.value == (1 + 4.5) / 2
+    np.testing.assert_allclose(overall.draws, (1 + means["common"].draws) / 2)
+
+
+def test_instances_kept_apart_are_drawn_alike_whatever_else_there_is():
+    alone, among = Resamples(range(10)), Resamples(range(50), apart=range(10))
+    assert (among.weights[:, :10] == alone.weights).all()
+    assert (among.weights.sum(axis=1) == 50).all()
+    assert (Resamples(range(10), seed=1).weights != alone.weights).any()
