@@ -13,6 +13,7 @@ from django.db import transaction
 
 from metadata.models import Rubric, Skill
 from metadata.support.errors import Problem, Refused
+from metadata.support.names import check_name
 from metadata.support.resources import resource_folder
 from metadata.vocabulary import ability_of
 
@@ -60,10 +61,7 @@ def known_skill_names() -> list[str]:
 
 def import_rubric(path: str | Path, name: str) -> Rubric:
     """Makes the file the latest version of the rubric; if it already is, nothing changes."""
-    if not re.fullmatch(r"\w[\w.-]*", name) or len(name) > LONGEST_NAME:
-        cure = f"Use up to {LONGEST_NAME} letters, digits, dots, hyphens or underscores, a letter or digit first."
-        raise Refused(Problem(f"'{name}' cannot be a rubric's name.", cure))
-    return _store(name, read_rubric(Path(path)), built_in=False)
+    return _store(check_name(name, "rubric"), read_rubric(Path(path)), built_in=False)
 
 
 def install_builtin_rubrics() -> None:

@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.models import Rubric
+from metadata.rubrics import import_rubric
+from metadata.support.commands import Command as BaseCommand
+
+
+class Command(BaseCommand):
+    help = "Load a rubric from YAML or from the FLASK paper's skillset_description.json."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE")
+        parser.add_argument("--name", required=True, metavar="RUBRIC", help="a name in use gets its next version")
+
+    def handle(self, *, file: str, name: str, **_: Any) -> None:
+        earlier = set(Rubric.objects.values_list("pk", flat=True))
+        rubric = import_rubric(file, name)
+        if rubric.pk in earlier:
+            self.stdout.write(f"Nothing changed: the file is the same as {rubric}.")
+            return
+        count = rubric.skills.count()
+        skills = "1 skill" if count == 1 else f"{count} skills"
+        self.stdout.write(f"Stored {rubric}: {skills}, scored {rubric.lowest} to {rubric.highest}.")
+        if rubric.version > 1:
+            self.note("Studies that exist keep the version they were made with.")
