@@ -25,7 +25,7 @@ LIBRARY_CELLS = 4_000_000  # The krippendorff package allocates several arrays o
 
 @dataclass(frozen=True)
 class Agreement:
-    """Three alphas, and the share of a unit's pairs of scores that are equal or at most 1 apart, averaged over units."""
+    """Three alphas, and the share of a unit's pairs of scores that are equal or at most 1 apart (mean of units)."""
 
     ordinal: Estimate
     interval: Estimate

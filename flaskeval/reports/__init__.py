@@ -1,0 +1,1 @@
+"""Scores (`scores`, `studies`) -> one `Report` (`figures`) -> its tables (`layout`) -> `formats` and the page."""

@@ -1,0 +1,96 @@
+"""From single scores to units (instance, system, skill), and the slices of them that figures are computed on."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from flaskeval.agreement import Agreement, Resamples, alpha
+from flaskeval.agreement.arrays import Codes, Floats, Mask
+from flaskeval.reports.report import Sliced
+from flaskeval.reports.scores import ScoreTable, natural
+
+T = TypeVar("T")
+
+UNNAMED = "(unnamed)"
+
+
+class Units:
+    """Arrays have one entry for each unit, except those named `of_row` and `criterion_of_row`."""
+
+    def __init__(self, table: ScoreTable, seed: int) -> None:
+        self.table = table
+        self.of_row, first = _group(table.instance.codes, table.system.codes, table.skill.codes)
+        self.criterion_of_row = _group(self.of_row, table.subquestion.codes)[0]
+        self.instance = table.instance.codes[first]
+        self.system = table.system.codes[first]
+        self.skill = table.skill.codes[first]
+        by_human = table.by_human
+        labeled = np.unique(table.instance.codes[by_human])
+        self.resamples = Resamples(self.instance, seed=seed, apart=labeled)
+        self.human = self._mean_scores(by_human)
+        self.judge_rows = {
+            rater.name: table.rater.codes == code for code, rater in enumerate(table.raters) if rater.kind == "judge"
+        }
+        self.judges = {name: self._mean_scores(rows) for name, rows in self.judge_rows.items()}
+
+    def __len__(self) -> int:
+        return len(self.instance)
+
+    def slices(self, dimension: str) -> dict[str, Mask]:
+        """The units of each skill, system, ability, domain or difficulty. Empty when the table names none."""
+        if dimension in self.table.tags:
+            return {name: members[self.instance] for name, members in self.table.tags[dimension].items()}
+        if dimension == "ability":
+            of_skill = np.array([self.table.abilities.get(name, "") for name in self.table.skill.names])
+            return {name: (of_skill == name)[self.skill] for name in sorted(set(of_skill.tolist()) - {""}, key=natural)}
+        column, codes = {"skill": (self.table.skill, self.skill), "system": (self.table.system, self.system)}[dimension]
+        return {name or UNNAMED: codes == code for code, name in enumerate(column.names)} if any(column.names) else {}
+
+    def sliced(self, figure: Callable[[Mask], T], dimensions: Iterable[str]) -> Sliced[T]:
+        by = {each: {name: figure(within) for name, within in self.slices(each).items()} for each in dimensions}
+        return Sliced(figure(np.ones(len(self), dtype=bool)), by)
+
+    def agreement(self, rows: Mask, voice: Codes, score: Floats) -> Callable[[Mask], Agreement]:
+        """Alpha on the criteria of any slice. Each `voice` (a labeler, or a judge's repeat) counts once in each."""
+        row, mean = _means(np.flatnonzero(rows), score[rows], self.criterion_of_row, voice)
+        unit, criterion = self.of_row[row], self.criterion_of_row[row]
+
+        def on(within: Mask) -> Agreement:
+            kept = within[unit]
+            return alpha(criterion[kept], _tied(mean[kept]), self.instance[unit[kept]], self.resamples)
+
+        return on
+
+    def _mean_scores(self, rows: Mask) -> Floats:
+        """The mean over subquestions, then over repeats, then over raters; NaN for a unit with no numeric score."""
+        row, score = np.flatnonzero(rows), self.table.score[rows]
+        keys = self.of_row, self.table.rater.codes, self.table.run.codes
+        for depth in (3, 2, 1):
+            row, score = _means(row, score, *keys[:depth])
+        scores = np.full(len(self), np.nan)
+        scores[self.of_row[row]] = _tied(score)
+        return scores
+
+
+def _group(first: Codes, *others: Codes) -> tuple[Codes, Codes]:
+    """Number the distinct combinations in sorted order, and give one row of each."""
+    group = first
+    for codes in others or (np.zeros_like(first),):
+        _, example, group = np.unique(group * (codes.max(initial=0) + 1) + codes, True, True)
+    return group, example
+
+
+def _means(row: Codes, score: Floats, *keys: Codes) -> tuple[Codes, Floats]:
+    """Average the numeric scores whose rows share `keys`. Gives one row of each group, and the group's mean."""
+    numeric = np.flatnonzero(~np.isnan(score))
+    numeric = numeric[np.argsort(score[numeric])]  # Sums then come out the same in whatever order the rows came.
+    row, score = row[numeric], score[numeric]
+    group, example = _group(*(key[row] for key in keys))
+    return row[example], np.bincount(group, score) / np.bincount(group)
+
+
+def _tied(means: Floats) -> Floats:
+    """Equal means can differ in their last bits, and would then be ranked apart."""
+    roundable = np.abs(means) < 1e15
+    return np.where(roundable, (means * roundable).round(9), means)

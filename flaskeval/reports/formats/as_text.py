@@ -1,0 +1,81 @@
+"""The report as plain text, for a terminal."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from rich.cells import cell_len
+
+from flaskeval.reports.layout import facts, sections
+from flaskeval.reports.report import Report
+from flaskeval.reports.tables import Cell, Table
+
+WIDTH = 120
+GAP = "  "
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def render_text(report: Report) -> bytes:
+    about = {**facts(report), "Data": ", ".join(f"{name} {n:,}" for name, n in asdict(report.counts).items())}
+    blocks = [
+        _heading(f"Report on {report.origin.name}", "="),
+        _wrapped(report.warning),
+        [line for label, fact in about.items() for line in _wrapped(f"{label}: {fact}")],
+        *map(_wrapped, report.notes),
+    ]
+    for section in sections(report):
+        blocks += [["", *_heading(section.title, "=")], _wrapped(section.lead)]
+        for part in section.parts:
+            blocks += [*map(_table, part.tables), *map(_wrapped, part.notes)]
+    return ("\n\n".join("\n".join(block) for block in blocks if block) + "\n").encode()
+
+
+def _table(table: Table) -> list[str]:
+    labels = _padded([table.corner, *(row.label for row in table.rows)])
+    columns = [_column(name, [row.cells[index] for row in table.rows]) for index, name in enumerate(table.columns)]
+    lines = [_printable(table.title)]
+    for group in _fitting(columns, WIDTH - cell_len(labels[0])):
+        head, *body = (GAP.join(texts) for texts in zip(labels, *group, strict=True))
+        lines += ["", head.rstrip(), "-" * cell_len(head), *map(str.rstrip, body)]
+    return lines + [line for note in table.footnotes for line in _wrapped(note)]
+
+
+def _column(name: str, cells: list[Cell]) -> list[str]:
+    width = max(len(cell.value) for cell in cells)
+    values = _padded([cell.value.rjust(width) + cell.mark for cell in cells])
+    intervals = _padded([cell.interval for cell in cells])
+    texts = (
+        f"{value} {span} {cell.units}".rstrip() for value, span, cell in zip(values, intervals, cells, strict=True)
+    )
+    return _padded([name, *texts])
+
+
+def _fitting(columns: list[list[str]], room: int) -> Iterator[list[list[str]]]:
+    """A table too wide for the page continues below itself."""
+    group: list[list[str]] = []
+    for column in columns:
+        if group and sum(len(GAP) + cell_len(each[0]) for each in [*group, column]) > room:
+            yield group
+            group = []
+        group.append(column)
+    yield group
+
+
+def _padded(texts: list[str]) -> list[str]:
+    texts = [_printable(text) for text in texts]
+    width = max(map(cell_len, texts))
+    return [text + " " * (width - cell_len(text)) for text in texts]
+
+
+def _heading(title: str, rule: str) -> list[str]:
+    return [_printable(title), rule * cell_len(_printable(title))]
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(_printable(text), WIDTH, break_on_hyphens=False)
+
+
+def _printable(text: str) -> str:
+    """Names come from users' files, and must not be able to steer a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from flaskeval.reports.files import report_on_file
+from flaskeval.reports.management.reporting import ReportCommand
+from flaskeval.reports.report import Options, Report
+from metadata.files import Source
+from metadata.support.errors import Problem, Refused
+
+
+class Command(ReportCommand):
+    help = "Report on a table of scores with the columns instance, rater and score. Needs no study and no database."
+    needs_database = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE")
+        parser.add_argument("--encoding", help="the file's encoding, if it is not Unicode")
+        super().add_arguments(parser)
+
+    def build(self, options: Options, arguments: dict[str, Any]) -> Report:
+        source, output = Source.from_path(arguments["file"], arguments["encoding"]), arguments["output"]
+        if output and Path(output).exists() and Path(output).samefile(arguments["file"]):
+            raise Refused(Problem("The report would overwrite the scores.", "Choose another --output.", output))
+        return report_on_file(source, options)

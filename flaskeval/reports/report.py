@@ -1,0 +1,99 @@
+"""The report as one typed value. Every format renders this, and none computes a figure of its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from flaskeval.agreement import Agreement, Correlation, Estimate
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known about the scores beyond the table itself."""
+
+    name: str
+    facts: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    failed_calls: dict[str, dict[str, int]] | None = None  # By judge, then skill. A file cannot tell.
+
+
+@dataclass(frozen=True)
+class Sliced(Generic[T]):
+    """A figure over all units, and over each slice of them: `by["skill"]["Factuality"]`."""
+
+    overall: T
+    by: dict[str, dict[str, T]]
+
+    def items(self) -> Iterator[tuple[str, str, T]]:
+        yield "overall", "", self.overall
+        for dimension, slices in self.by.items():
+            for name, figure in slices.items():
+                yield dimension, name, figure
+
+
+@dataclass(frozen=True)
+class Counts:
+    scores: int
+    units: int
+    instances: int
+    systems: int
+    labelers: int
+    judges: int
+
+
+@dataclass(frozen=True)
+class RaterFigures:
+    name: str
+    kind: str
+    simulated: bool
+    scores: int  # N/A included.
+    not_applicable: int
+    not_applicable_rate: Estimate
+
+
+@dataclass(frozen=True)
+class JudgeFigures:
+    correlation: Sliced[Correlation]
+    self_agreement: Agreement
+    failed_calls: dict[str, int] | None
+
+
+@dataclass(frozen=True)
+class SystemScores:
+    """One evaluator's scores for each system. Its overall and ability scores leave out `unshared_skills`."""
+
+    by_system: dict[str, Sliced[Estimate]]
+    unshared_skills: list[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    origin: Origin
+    options: Options
+    resamples: int
+    counts: Counts
+    simulated_raters: list[str]
+    notes: list[str]
+    agreement: Sliced[Agreement]
+    applicability: Agreement  # Among labelers, on whether a skill applies.
+    raters: list[RaterFigures]
+    judges: dict[str, JudgeFigures]
+    human_scores: SystemScores
+    judge_scores: dict[str, SystemScores]
+
+    @property
+    def warning(self) -> str:
+        """What every format must say first, or "" when there is nothing."""
+        if not self.simulated_raters:
+            return ""
+        return (
+            f"Simulated scores. The scores of {', '.join(self.simulated_raters)} were generated, not given by a person "
+            "or a model. Figures that rest on them are not findings."
+        )

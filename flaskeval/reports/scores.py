@@ -1,0 +1,91 @@
+"""The in-memory scores table that every report is built from, whether a file or a study filled it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flaskeval.agreement.arrays import Codes, Floats, Mask
+from metadata.files.scores import ScoreRow
+from metadata.vocabulary import ability_of
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of names, held as numbers that do not depend on the order of the rows."""
+
+    names: list[Any]
+    codes: Codes
+
+    @classmethod
+    def of(cls, values: Sequence[Any], key: Callable[[Any], Any] | None = None) -> "Column":
+        names = sorted(set(values), key=key)
+        number = {name: code for code, name in enumerate(names)}
+        return cls(names, np.fromiter(map(number.__getitem__, values), np.int64, len(values)))
+
+
+@dataclass(frozen=True)
+class RaterInfo:
+    name: str
+    kind: str
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    """One entry in each column for each score. A system or skill that the source does not give is named ""."""
+
+    instance: Column
+    system: Column
+    skill: Column
+    subquestion: Column
+    rater: Column
+    run: Column
+    score: Floats  # NaN is N/A.
+    raters: list[RaterInfo]  # In the order of `rater.names`.
+    abilities: dict[str, str]  # By skill.
+    tags: dict[str, dict[str, Mask]]  # The instances of each "domain" and each "difficulty".
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[ScoreRow], abilities: dict[str, str] | None = None) -> "ScoreTable":
+        """Without `abilities`, skills that have FLASK's names get FLASK's abilities."""
+        instance = Column.of([row.instance for row in rows])
+        skill = Column.of([row.skill for row in rows], natural)
+        rater = Column.of([(row.kind, row.rater) for row in rows], lambda pair: (pair[0], natural(pair[1])))
+        simulated = {(row.kind, row.rater) for row in rows if row.simulated}
+        tagged = {(row.instance, row.domains, row.difficulty) for row in rows}
+        return cls(
+            instance=instance,
+            system=Column.of([row.system for row in rows], natural),
+            skill=skill,
+            subquestion=Column.of([row.subquestion for row in rows]),
+            rater=rater,
+            run=Column.of([row.run for row in rows]),
+            score=np.array([row.score for row in rows], dtype=np.float64),
+            raters=[RaterInfo(name, kind, (kind, name) in simulated) for kind, name in rater.names],
+            abilities={name: ability_of(name) for name in skill.names} if abilities is None else abilities,
+            tags={
+                "domain": _members(instance, ((name, tag) for name, domains, _ in tagged for tag in domains)),
+                "difficulty": _members(instance, ((name, str(level)) for name, _, level in tagged if level)),
+            },
+        )
+
+    @property
+    def by_human(self) -> Mask:
+        return np.array([rater.kind == "human" for rater in self.raters], dtype=bool)[self.rater.codes]
+
+
+def natural(name: str) -> tuple[list[str], str]:
+    """A sort key that ignores case and puts M2 before M10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())], name
+
+
+def _members(instance: Column, pairs: Iterable[tuple[str, str]]) -> dict[str, Mask]:
+    number = {name: code for code, name in enumerate(instance.names)}
+    members: dict[str, Mask] = defaultdict(lambda: np.zeros(len(number), dtype=bool))
+    for name, tag in pairs:
+        members[tag][number[name]] = True
+    return {tag: members[tag] for tag in sorted(members, key=natural)}

@@ -1,0 +1,130 @@
+"""Tables described once, for every format to draw in its own way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from flaskeval.agreement import Estimate
+from flaskeval.agreement.estimate import SMALL_SLICE
+
+Style = Literal["count", "coefficient", "share", "score"]
+
+NO_VALUE = "–"
+SMALL_MARK = "†"
+APPROXIMATE_MARK = "≈"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which scores a figure rests on. With the figure's name, this identifies it within a report."""
+
+    kind: str = ""  # "human" or "judge".
+    rater: str = ""  # Blank for the labelers together.
+    system: str = ""
+    by: str = "overall"
+    slice: str = ""
+
+
+@dataclass(frozen=True)
+class Cell:
+    figure: str
+    scope: Scope
+    estimate: Estimate
+    style: Style
+
+    @classmethod
+    def count(cls, figure: str, scope: Scope, number: int) -> "Cell":
+        return cls(figure, scope, Estimate(number), "count")
+
+    @property
+    def value(self) -> str:
+        return NO_VALUE if self.estimate.value is None else self.number(self.estimate.value)
+
+    @property
+    def interval(self) -> str:
+        low, high = self.estimate.low, self.estimate.high
+        if low is None or high is None:
+            return ""
+        return f"{APPROXIMATE_MARK if self.estimate.approximate else ''}[{self.number(low)}, {self.number(high)}]"
+
+    @property
+    def mark(self) -> str:
+        return SMALL_MARK if self.style != "count" and self.estimate.small else ""
+
+    @property
+    def units(self) -> str:
+        """Scores carry their own count, because it differs along a row; other tables have a column for it."""
+        return f"n={self.estimate.units:,}" if self.style == "score" and self.estimate.units else ""
+
+    def number(self, value: float) -> str:
+        if self.style == "score":
+            return f"{value:.2f}" if 1 <= abs(value) < 1e6 or not value else f"{value:#.3g}"
+        return format(value, {"count": ",.0f", "coefficient": "z.3f", "share": "z.1%"}[self.style])
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    cells: list[Cell]
+    total: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    corner: str  # The heading of the row labels.
+    columns: list[str]
+    rows: list[Row]
+
+    def cells(self) -> Iterator[Cell]:
+        return (cell for row in self.rows for cell in row.cells)
+
+    @property
+    def footnotes(self) -> list[str]:
+        """What the marks mean, and why each missing value or interval is missing."""
+        notes = []
+        if any(cell.mark for cell in self.cells()):
+            notes.append(f"{SMALL_MARK} Fewer than {SMALL_SLICE} instances.")
+        if any(cell.estimate.approximate for cell in self.cells()):
+            notes.append(f"{APPROXIMATE_MARK} The interval comes from binned scores. The value is exact.")
+        missing: dict[tuple[str, str], dict[str, None]] = {}
+        for row in self.rows:
+            for cell in row.cells:
+                if cell.estimate.reason:
+                    what = "No value" if cell.estimate.value is None else "No interval"
+                    missing.setdefault((what, cell.estimate.reason), {})[row.label] = None
+        return notes + [f"{what} ({', '.join(labels)}): {reason}." for (what, reason), labels in missing.items()]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    points: list[Row]  # One cell in each.
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Small interval plots on one shared axis."""
+
+    title: str
+    panels: list[Panel]
+    covers: tuple[float, ...] = ()  # Values that the axis includes whatever the data.
+    reference: float | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """Tables that belong together. A format that can fold may fold a part that has a title."""
+
+    tables: list[Table]
+    title: str = ""
+    chart: Chart | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    lead: str  # How to read the section, or why it is empty.
+    parts: list[Part] = field(default_factory=list)

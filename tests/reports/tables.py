@@ -1,0 +1,43 @@
+"""Builds reports from small tables, and compares them with expected figures."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from flaskeval.reports.files import report_on_file
+from flaskeval.reports.formats import FORMATS
+from flaskeval.reports.report import Options
+from metadata.files import Source
+
+
+def source_of(header, rows):
+    text = io.StringIO()
+    csv.writer(text).writerows([header.split(","), *rows])
+    return Source("scores.csv", text.getvalue().encode())
+
+
+def rendered(source, format_name, seed=0):
+    return FORMATS[format_name].render(report_on_file(source, Options(seed))).decode()
+
+
+def figures(header, rows):
+    return json.loads(rendered(source_of(header, rows), "json"))
+
+
+def assert_matches(report, expected, path=""):
+    """`expected` has the report's shape, with bare values. Gives the number of figures compared."""
+    if isinstance(expected, dict):
+        return sum(assert_matches(report[key], inner, f"{path}/{key}") for key, inner in expected.items())
+    value = report["value"] if isinstance(report, dict) else report
+    assert value == (None if expected is None else pytest.approx(expected, abs=1e-6)), path
+    return 1
+
+
+def expected_figures(folder):
+    """The agreement, correlation and system figures of a public data set."""
+    expected = json.loads((folder / "expected.json").read_text())
+    for judge in expected["judges"].values():
+        judge.pop("alt_test", None)
+    return expected
