@@ -17,6 +17,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _UNKNOWN = {"", "-1", "-1.0", "unknown", "n/a", "na", "nan", "none", "null", "-"}
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _DOMAINS = {fold(domain): domain for domain in DOMAINS}
 _DIFFICULTIES = {
     spelling: level
@@ -69,6 +70,13 @@ def number(cell: str, cure: str = "Write a number.") -> float:
     if not _NUMBER.fullmatch(written) or not math.isfinite(value := float(written.replace(",", "."))):
         raise BadCell(f"{quoted(cell)} is not a finite number.", cure)
     return value
+
+
+def truth(cell: str | None) -> bool | None:
+    written = name(cell)
+    if written and written.casefold() not in _TRUTHS:
+        raise BadCell(f"{quoted(written)} is neither true nor false.", "Write true or false.")
+    return _TRUTHS.get(written.casefold())
 
 
 def names(cell: str | None) -> tuple[str, ...]:

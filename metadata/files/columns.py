@@ -23,10 +23,11 @@ class Column:
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = False
+    outranked_by: tuple[str, ...] = ()
 
     def places(self, folded_headings: Sequence[str]) -> list[int]:
         """Where the most preferred of this column's spellings stands."""
-        for spelling in map(fold, (self.name, *self.aliases)):
+        for spelling in map(fold, (*self.outranked_by, self.name, *self.aliases)):
             if found := [place for place, heading in enumerate(folded_headings) if heading == spelling]:
                 return found
         return []

@@ -57,7 +57,6 @@ COLUMNS = (
 _SCORE = [column.name for column in COLUMNS].index("score")
 _NOT_APPLICABLE = {"n/a", "na", "n.a.", "n.a", "#n/a", "n\\a", "notapplicable"}
 _KINDS = {"": "human", "human": "human", "labeler": "human", "judge": "judge", "model": "judge", "llm": "judge"}
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
 
 
 def read_scores(source: Source) -> ScoreFile:
@@ -161,6 +160,4 @@ def _seconds(cell: str | None) -> float | None:
 
 
 def _simulated(cell: str | None) -> bool:
-    if (truth := _TRUTHS.get(cells.name(cell).casefold())) is None:
-        raise BadCell(f"{quoted(cell or '')} is neither true nor false.", "Write true or false.")
-    return truth
+    return bool(cells.truth(cell))

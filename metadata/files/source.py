@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -46,7 +47,8 @@ class Source:
 
     @property
     def stem(self) -> str:
-        return PurePath(self.name.removesuffix(".gz")).stem
+        """The name without folders or extension. The .5 of gpt-3.5 is no extension."""
+        return re.sub(r"(\.[a-z]{3,6})?(\.gz)?$", "", PurePath(self.name).name, flags=re.IGNORECASE)
 
     def refusal(self, message: str, cure: str = "", line: int | None = None) -> Refused:
         return Refused(Problem(message, cure, self.name, line))

@@ -1,0 +1,61 @@
+"""Corrects an instance without changing what was scored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from metadata.models import Instance, Response
+from metadata.signals import instance_superseded, uses_wanted
+from metadata.support.errors import Conflict, Refused
+
+SENSITIVE_SKILL = "Harmlessness"
+TEXT_FIELDS = ("instruction", "reference", "context")
+TAG_FIELDS = ("skills", "domains", "difficulty", "task", "sensitive")
+
+
+class NeedsNewCopy(Conflict):
+    """The text is in use, and the caller has not yet agreed to a new copy."""
+
+    def __init__(self, uses: list[str]) -> None:
+        self.uses = uses
+        super().__init__(" ".join(["This text is in use, so correcting it makes a new copy.", *uses]))
+
+
+def uses_of(instance: Instance) -> list[str]:
+    """A sentence for each use that fixes the instance's text."""
+    return [use for _, uses in uses_wanted.send(Instance, instance=instance) for use in uses or ()]
+
+
+@transaction.atomic
+def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_copy: bool = False) -> Instance:
+    """Returns the current instance: the same row, or a new copy if text in use was changed."""
+    if unknown := changes.keys() - {*TEXT_FIELDS, *TAG_FIELDS}:
+        raise Refused(f"These cannot be corrected: {', '.join(sorted(unknown))}.")
+    current = Instance.objects.select_for_update().get(pk=instance.pk)
+    if current.superseded_at:
+        raise Conflict("A corrected copy has replaced this instance. Make your change there.")
+    changed = {name: value for name, value in changes.items() if getattr(current, name) != value}
+    if SENSITIVE_SKILL in changed.get("skills", ()) and SENSITIVE_SKILL not in current.skills:
+        changed["sensitive"] = True
+    uses = uses_of(current) if changed.keys() & TEXT_FIELDS else []
+    if uses and not allow_copy:
+        raise NeedsNewCopy(uses)
+    for name, value in changed.items():
+        setattr(current, name, value)
+    if not current.instruction.strip():
+        raise Refused("An instance needs an instruction.")
+    if not uses:
+        current.save(update_fields=list(changed))
+        return current
+
+    Instance.objects.filter(pk=instance.pk).update(superseded_at=timezone.now())
+    old, new = Instance.objects.get(pk=instance.pk), current
+    new.pk, new._state.adding = None, True
+    new.save()
+    Response.objects.bulk_create(
+        Response(instance=new, system_id=response.system_id, text=response.text) for response in old.responses.all()
+    )
+    instance_superseded.send(Instance, old=old, new=new)
+    return new

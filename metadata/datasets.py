@@ -1,0 +1,15 @@
+"""Finds a dataset by name."""
+
+from metadata.files.columns import quoted
+from metadata.models import Dataset
+from metadata.support.errors import Problem, Refused
+from metadata.support.names import suggestion
+
+
+def get_dataset(name: str, *, lock: bool = False) -> Dataset:
+    """With `lock`, other imports into the dataset wait until this transaction ends."""
+    datasets = Dataset.objects.select_for_update() if lock else Dataset.objects.all()
+    if name.isprintable() and (dataset := datasets.filter(name=name).first()):
+        return dataset
+    cure = suggestion(name, Dataset.objects.values_list("name", flat=True))
+    raise Refused(Problem(f"There is no dataset {quoted(name)}.", f"{cure} Loading instances creates one."))

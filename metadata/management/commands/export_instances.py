@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.datasets import get_dataset
+from metadata.exporting import instance_lines
+from metadata.files.writing import WRITERS
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Write a dataset's instances as a table that import_instances reads back unchanged."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("--format", choices=list(WRITERS), default="jsonl")
+        parser.add_argument("--output", metavar="PATH", help="default: standard output")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.emit(instance_lines(get_dataset(options["dataset"]), options["format"]), options["output"])

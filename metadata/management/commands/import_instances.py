@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.files import Source
+from metadata.importing import import_instances
+from metadata.management.importing import ImportCommand
+
+
+class Command(ImportCommand):
+    help = "Load instances from CSV, TSV, JSON or JSON Lines into a dataset, creating it if need be."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE")
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--subset", default="", metavar="NAME", help="add nothing; mark the instances that have the file's texts"
+        )
+        parser.add_argument("--convert-newlines", action="store_true", help=r"turn a written \n into a line break")
+        parser.add_argument("--update-tags", action="store_true", help="replace stored tags with the file's")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        source = Source.from_path(options["file"], options["encoding"])
+        chosen = {name: options[name] for name in ("subset", "dry_run", "convert_newlines", "update_tags")}
+        self.report(import_instances(source, options["dataset"], **chosen))

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.files import Source
+from metadata.importing import import_responses
+from metadata.management.importing import ImportCommand
+
+
+class Command(ImportCommand):
+    help = "Load systems' responses to a dataset's instances."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("files", nargs="+", metavar="FILE")
+        super().add_arguments(parser)
+        parser.add_argument("--system", default="", metavar="S", help="default: a system column, else the file's name")
+        parser.add_argument("--skip-unknown", action="store_true", help="leave out rows whose id is not in the dataset")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        sources = (Source.from_path(path, options["encoding"]) for path in options["files"])
+        chosen = {name: options[name] for name in ("system", "skip_unknown", "dry_run")}
+        self.report(import_responses(sources, options["dataset"], **chosen))

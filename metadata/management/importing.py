@@ -1,0 +1,18 @@
+"""What the two import commands share."""
+
+from django.core.management import CommandParser
+
+from metadata.importing import Outcome
+from metadata.support.commands import Command
+
+
+class ImportCommand(Command):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--dataset", required=True, metavar="D")
+        parser.add_argument("--encoding", help="for a file that is not Unicode (default: Windows-1252)")
+        parser.add_argument("--dry-run", action="store_true", help="check and count, but store nothing")
+
+    def report(self, outcome: Outcome) -> None:
+        for note in outcome.notes:
+            self.note(note)
+        self.stdout.write(str(outcome))
