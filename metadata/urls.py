@@ -1,3 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from metadata import views
+
+urlpatterns = [
+    path("datasets/", views.dataset_list, name="datasets"),
+    # No dataset's name starts with a hyphen.
+    path("datasets/-/upload/", views.upload, name="upload"),
+    path("datasets/<str:name>/", views.dataset_page, name="dataset"),
+    path("datasets/<str:name>/instances.<slug:file_format>", views.instance_download, name="instance_download"),
+    path("datasets/<str:name>/instances/<int:pk>/", views.instance_page, name="instance"),
+]

@@ -1,0 +1,120 @@
+"""Pages about datasets. They name systems, so labelers never see them."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Q
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from metadata.browsing import difficulty_label, find_instances
+from metadata.correcting import correct_instance, uses_of
+from metadata.exporting import instance_lines
+from metadata.forms import CorrectionForm, UploadForm
+from metadata.importing import import_files
+from metadata.models import Dataset, Instance, System
+from metadata.support.access import SignedInRequest, admins_only, researchers_only
+from metadata.support.errors import Refused
+from metadata.support.pages import download, paged
+
+CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
+
+
+@researchers_only
+def dataset_list(request: SignedInRequest) -> HttpResponse:
+    datasets = Dataset.objects.annotate(size=Count("instances", filter=Q(instances__superseded_at=None)))
+    systems = dict(System.objects.order_by().values_list("dataset").annotate(Count("pk")))
+    rows = [(dataset, systems.get(dataset.pk, 0)) for dataset in datasets.order_by("name")]
+    return render(request, "metadata/datasets.html", {"rows": rows})
+
+
+@researchers_only
+def dataset_page(request: SignedInRequest, name: str) -> HttpResponse:
+    dataset = _dataset(name)
+    found = find_instances(dataset, request.GET)
+    page = paged(request, found.ids, 25)
+    shown = Instance.objects.annotate(answers=Count("responses")).in_bulk(list(page))
+    current = Q(responses__instance__superseded_at=None)
+    systems = list(dataset.systems.annotate(answers=Count("responses", filter=current)).order_by("name"))
+    context = {
+        "dataset": dataset,
+        "found": found,
+        "page": page,
+        "instances": [shown[pk] for pk in page],
+        "systems": systems,
+        "responses": sum(system.answers for system in systems),
+        "unanswered": dataset.instances.filter(superseded_at=None, responses=None).count(),
+        "filtered": request.GET.get("q") or any(facet.chosen for facet in found.facets),
+    }
+    return render(request, "metadata/dataset.html", context)
+
+
+@researchers_only
+def instance_download(request: SignedInRequest, name: str, file_format: str) -> StreamingHttpResponse:
+    if file_format not in CONTENT_TYPES:
+        raise Http404
+    return download(instance_lines(_dataset(name), file_format), f"{name}.{file_format}", CONTENT_TYPES[file_format])
+
+
+@researchers_only
+def instance_page(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
+    dataset = _dataset(name)
+    instance = get_object_or_404(dataset.instances, pk=pk)
+    form = CorrectionForm(instance, request.POST if request.method == "POST" else None)
+    if form.is_bound and not request.user.is_admin:
+        raise PermissionDenied("Only admins correct instances.")
+    if form.is_valid():
+        try:
+            corrected = correct_instance(instance, form.changes(), allow_copy="allow_copy" in request.POST)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            copied = corrected.pk != instance.pk
+            messages.success(request, "Saved as a new copy, which takes the old one's place." if copied else "Saved.")
+            return redirect(corrected)
+    current = dataset.instances.filter(superseded_at=None).order_by("position")
+    context = {
+        "dataset": dataset,
+        "instance": instance,
+        "difficulty": difficulty_label(instance.difficulty),
+        "responses": instance.responses.select_related("system").order_by("system__name"),
+        "versions": list(dataset.instances.filter(key=instance.key).exclude(pk=pk).order_by("-pk")),
+        "previous": current.filter(position__lt=instance.position).last(),
+        "next": current.filter(position__gt=instance.position).first(),
+        "uses": uses_of(instance) if request.user.is_admin else [],
+        "form": form,
+    }
+    return render(request, "metadata/instance.html", context, status=400 if form.errors else 200)
+
+
+@admins_only
+def upload(request: SignedInRequest) -> HttpResponse:
+    form = UploadForm(initial={"dataset": request.GET.get("dataset", "")})
+    context: dict[str, Any] = {"names": Dataset.objects.values_list("name", flat=True)}
+    if request.method == "POST":
+        form = UploadForm(request.POST, request.FILES)
+    if form.is_valid():
+        name, dry_run = form.cleaned_data["dataset"], "check" in request.POST
+        try:
+            outcomes = import_files(
+                name, form.sources("instances"), form.sources("responses"), dry_run=dry_run, **form.options()
+            )
+        except Refused as refusal:
+            context["refusal"] = refusal
+        else:
+            notes = [note for outcome in outcomes for note in outcome.notes]
+            if not dry_run:
+                messages.success(request, " ".join(map(str, outcomes)))
+                for note in notes:
+                    messages.warning(request, note)
+                return redirect("dataset", name)
+            context |= {"outcomes": outcomes, "notes": notes}
+    status = 400 if form.errors or "refusal" in context else 200
+    return render(request, "metadata/upload.html", context | {"form": form}, status=status)
+
+
+def _dataset(name: str) -> Dataset:
+    if not name.isprintable():
+        raise Http404
+    return get_object_or_404(Dataset, name=name)
