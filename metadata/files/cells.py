@@ -16,6 +16,8 @@ MOST_NAME_BYTES = 2000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+# Thousands are plain to see when another mark stands for the decimals.
+_GROUPED = re.compile(r"[+-]?[0-9]{1,3}(?P<mark>[., \xa0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3})*(?!(?P=mark))[.,][0-9]+")
 _UNKNOWN = {"", "-1", "-1.0", "unknown", "n/a", "na", "nan", "none", "null", "-"}
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _DOMAINS = {fold(domain): domain for domain in DOMAINS}
@@ -65,6 +67,8 @@ def required_name(cell: str | None) -> str:
 
 def number(cell: str, cure: str = "Write a number.") -> float:
     written = cell.strip().replace("\u2212", "-")
+    if grouped := _GROUPED.fullmatch(written):
+        written = written.replace(grouped["mark"], "")
     if _THOUSANDS.fullmatch(written):
         raise BadCell(f"The comma in {quoted(cell)} may mark decimals or thousands.", "Use a point, or no mark.")
     if not _NUMBER.fullmatch(written) or not math.isfinite(value := float(written.replace(",", "."))):
@@ -116,7 +120,7 @@ def difficulty(cell: str | None) -> int | None:
     written = name(cell)
     if written.casefold() in _UNKNOWN:
         return None
-    if match := re.fullmatch(r"(?:level ?)?([1-5])(?:[.,]0+)?", written, re.IGNORECASE):
+    if match := re.fullmatch(r"(?:level ?)?([1-5])(?:[.,]0+)?(?:e\+?0+)?", written, re.IGNORECASE):
         return int(match[1])
     if level := _DIFFICULTIES.get(fold(written)):
         return level

@@ -8,7 +8,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
-from metadata.files.columns import Reading, Rows, fold
+from metadata.files.columns import Reading, Rows, fold, listing
 from metadata.files.formulas import unguard
 from metadata.files.source import MOST_BYTES
 
@@ -45,6 +45,7 @@ def delimited_rows(text: str, reading: Reading) -> Rows:
     width = max(place for place, name in enumerate(header.cells) if name.strip()) + 1
     pick = itemgetter(*(width if place is None else place for place in places))
     guarded = "'" in text
+    short_lines = []
     next_line = header.line + 1
     while True:
         try:
@@ -65,7 +66,10 @@ def delimited_rows(text: str, reading: Reading) -> Rows:
                 padded: list[str | None] = [*cells[:width], None]
                 if len(cells) < width:
                     padded += [None] * width
+                    short_lines.append(str(line))
                 yield line, pick(padded)
+            if short_lines:
+                reading.notes.append(f"{reading.file}: lines with fewer cells than columns: {listing(short_lines)}.")
             return
         except csv.Error:
             reading.complain(

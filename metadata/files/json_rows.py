@@ -39,7 +39,8 @@ _DECODER = json.JSONDecoder(
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(?:\{|\[\s*(?:[{\[\]"0-9]|$))', text))
+    """A comment or a Markdown fence may come first; it is then refused as JSON, which names the true cause."""
+    return bool(re.match(r'\s*(?:(?://|#|```).*\s*){0,5}+(?:\{|\[\s*(?:[{\[\]"0-9]|$))', text))
 
 
 def json_rows(text: str, reading: Reading) -> Rows:

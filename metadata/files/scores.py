@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from metadata.files import cells
 from metadata.files.cells import BadCell
-from metadata.files.columns import Column, fold, quoted
+from metadata.files.columns import Column, fold, listing, quoted
 from metadata.files.source import Source
 from metadata.files.table import Parser, Table
 
@@ -94,6 +94,11 @@ def read_scores(source: Source) -> ScoreFile:
                     "Keep one, or tell them apart with a system, skill or run column.",
                 )
     notes = table.finish(len(scores), "scores")
+    ids = {row.instance for row in scores.values()}
+    if twins := sorted(key for key in ids if key.endswith(".0") and key[:-2] in ids):
+        notes.append(
+            f"{source.name}: these ids also appear without '.0', and count as other instances: {listing(twins)}."
+        )
     if empty:
         notes.append(f"{source.name}: rows with an empty score, which is no score and not N/A: {empty:,}.")
     if repeated:
@@ -152,7 +157,7 @@ def _run(cell: str | None) -> int:
 
 def _seconds(cell: str | None) -> float | None:
     written = cells.name(cell)
-    if not written or fold(written) in _NOT_APPLICABLE:
+    if not written or fold(written) in {"nan", *_NOT_APPLICABLE}:
         return None
     if (seconds := cells.number(written)) < 0:
         raise BadCell(f"{quoted(written)} is negative.", "Write the seconds spent, or leave it empty.")

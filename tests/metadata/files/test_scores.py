@@ -1,0 +1,55 @@
+import pytest
+
+from metadata.files import Source
+from metadata.files.scores import ScoreRow, read_scores
+from metadata.support.errors import Refused
+
+
+def read(text):
+    return read_scores(Source("scores.csv", text.encode()))
+
+
+def test_three_columns_are_enough():
+    assert read("Rater,Instance,Score\na,1,4\n").rows == [
+        ScoreRow(2, "1", "", "", "", "a", "human", 1, 4.0, (), None, "", None, False)
+    ]
+
+
+def test_every_column_is_read():
+    file = read(
+        "instance;system;skill;subquestion;rater;kind;run;score;domains;difficulty;comment;seconds;simulated\n"
+        "1;s;Wit;Is it?;j;Judge;2;3,5;math, Law;4; so ;1,5;TRUE\n"
+    )
+    assert file.rows == [(2, "1", "s", "Wit", "Is it?", "j", "judge", 2, 3.5, ("Math", "Law"), 4, " so ", 1.5, True)]
+
+
+def test_a_score_not_applicable_and_no_score_are_three_things():
+    file = read("instance,rater,score\n1,a,0\n2,a,n/a\n3,a,\n4,a,Not applicable\n1,a,0.0\n")
+    assert [(row.instance, row.score) for row in file.rows] == [("1", 0), ("2", None), ("4", None)]
+    assert ["empty score" in file.notes[0], "count once" in file.notes[1]] == [True, True]
+
+
+def test_a_skill_in_another_case_is_the_same_skill():
+    rows = read("instance,skill,rater,score\n1,Dry Wit,a,1\n1,dry_wit,b,2\n").rows
+    assert [row.skill for row in rows] == ["Dry Wit", "Dry Wit"]
+
+
+def test_every_problem_is_found_in_one_pass():
+    with pytest.raises(Refused) as caught:
+        read(
+            "instance,rater,kind,score\n1,a,,4\n1,a,,N/A\n2,a,judge,4\n3,a,,NaN\n4,a,,1e999\n"
+            '5,,robot,4\n6,a,,"1,234"\n7,a,,1_0\n'
+        )
+    assert [(problem.line, problem.field) for problem in caught.value.problems] == [
+        *[(3, "score"), (4, "kind"), (5, "score"), (6, "score")],
+        *[(7, "rater"), (7, "kind"), (8, "score"), (9, "score")],
+    ]
+
+
+def test_a_bare_nan_in_json_is_refused():
+    with pytest.raises(Refused, match="not a finite number"):
+        read('{"instance": 1, "rater": "a", "score": NaN}')
+
+
+def test_an_id_written_both_as_1_and_as_1_point_0_is_noted():
+    assert "'1.0'" in read("instance,rater,score\n1,a,4\n1.0,b,4\n").notes[0]
