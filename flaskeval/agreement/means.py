@@ -25,7 +25,7 @@ def group_means(
     found, group = np.unique(names[rows], return_inverse=True)
     pairs, pair = np.unique(resamples.positions(instance[rows]) * len(found) + group, return_inverse=True)
     position, cell = np.divmod(pairs, len(found))
-    sizes = resamples.totals(position, cell, len(found), np.bincount(pair).astype(np.float64))
+    sizes = resamples.totals(position, cell, len(found), np.bincount(pair))
     means = ratio(resamples.totals(position, cell, len(found), np.bincount(pair, score[rows])), sizes)
     instance_counts = np.bincount(cell).tolist()
     return {

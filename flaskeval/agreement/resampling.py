@@ -46,12 +46,12 @@ class Resamples:
             raise ValueError("Some of these instances are not among those that were resampled.")
         return np.searchsorted(self.instances, instances)
 
-    def totals(self, position: Codes, cell: Codes, cells: int, amount: Floats | None = None) -> Floats:
+    def totals(self, position: Codes, cell: Codes, cells: int, amount: NDArray[Any] | None = None) -> Floats:
         """Add up `amount` (default 1) by cell. Row 0 has the data's totals, and each further row a resample's."""
         from scipy.sparse import csc_array
 
         present, column = np.unique(position, return_inverse=True)
-        amount = np.ones(len(cell)) if amount is None else amount
+        amount = np.ones(len(cell)) if amount is None else amount.astype(np.float64)
         tables = csc_array((amount, (cell, column)), shape=(cells, len(present)))
         totals = np.zeros((cells, 1 + self.count))
         for start in range(0, len(present), BLOCK):

@@ -39,7 +39,8 @@ def _labelers(report: Report) -> Section:
     )
     lead = (
         f"Krippendorff's alpha is 1 for full agreement and 0 for chance; {RELIABLE_ALPHA} or more reads as reliable. "
-        "Exact and within one are the shares of pairs of scores that are equal, or at most 1 apart."
+        "Exact and within one are the shares of pairs of scores that are equal, or at most 1 apart. "
+        "A unit is one response on one skill."
     )
     return Section(key, title, lead, [Part([table], chart=chart)])
 
@@ -61,7 +62,7 @@ def _judges(report: Report) -> Section:
             panels, tables = [Panel("", [Row(row.label, [row.cells[HEADLINE]]) for row in overall])], {}
         summary = Table("Correlation with the labelers, over all units", "Judge", CORRELATION_COLUMNS, overall)
         parts.append(Part([summary], chart=Chart("Spearman correlation with the labelers.", panels, (0, 1))))
-        parts += [Part([table], f"{name}, by skill") for name, table in tables.items()]
+        parts += [Part([table], f"{name}, by skill" if len(tables) > 1 else "") for name, table in tables.items()]
     if repeated := [
         Row(name, _alpha_cells(judge.self_agreement, Scope("judge", name)))
         for name, judge in report.judges.items()

@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 from flaskeval.reports.charts import round_ticks
+from flaskeval.reports.figures import build_report
 from flaskeval.reports.formats import FORMATS
+from flaskeval.reports.report import Options, Origin
+from flaskeval.reports.scores import ScoreTable
 from tests.reports.tables import rendered, source_of
 
 HEADER = "instance,system,skill,rater,kind,score,simulated"
@@ -34,6 +37,15 @@ def test_formats_give_the_same_figure():
     assert [float(row[key]) for key in ("value", "low", "high")] == bounds
     assert (row["rater"], row["units"], row["note"]) == ("j", "12", "small slice")
     assert "{:.3f}† [{:.3f}, {:.3f}]".format(*bounds) in rendered(table(), "text")
+
+
+def test_a_judge_whose_every_call_failed_is_reported():
+    origin = Origin("study", failed_calls={"broken": {"Harmlessness": 7}})
+    report = build_report(ScoreTable.from_rows([]), origin, Options())
+    judge = json.loads(FORMATS["json"].render(report))["judges"]["broken"]
+    assert (judge["failed_calls"], judge["overall"]["units"]) == ({"Harmlessness": 7}, 0)
+    assert b"failed_calls,judge,broken,,skill,Harmlessness,7," in FORMATS["csv"].render(report)
+    assert b"Harmlessness  7" in FORMATS["text"].render(report)
 
 
 def test_names_stay_text():
