@@ -1,7 +1,7 @@
 """Making and finding studies."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -59,9 +59,12 @@ def create_study(
         raise Refused(Problem(f"A sample of {sample:,} cannot be drawn.", f"Choose 1 to {len(items):,} instances."))
     state = Panel.State.OPEN if labelers else Panel.State.DRAFT
     Panel.objects.create(study=study, state=state, labelers_per_instance=labelers_per_instance)
-    first = Round.objects.create(study=study, number=1)
+    first = Round.objects.create(study=study, number=1, name="Main sample")
     first.systems.set(chosen)
-    Draw.objects.bulk_create(Draw(round=first, item=item, position=item.position) for item in items[:sample])
+    Draw.objects.bulk_create(
+        Draw(round=first, item=item, position=item.position, criterion_ids=[criterion.pk for criterion in criteria])
+        for item, criteria in items[:sample]
+    )
     add_labelers(study, labelers)
     return study
 
@@ -125,8 +128,13 @@ def _some(keys: list[str], verb: str = "name") -> str:
     return f"instance {keys[0]} {verb}s" if len(keys) == 1 else f"instances {', '.join(keys[:5])}{more} {verb}"
 
 
-def _freeze_items(study: Study, candidates: Iterable[_Candidate]) -> list[Item]:
-    pairs = [(Item(study=study, instance_id=c.instance_id, position=n), c.skills) for n, c in enumerate(candidates)]
-    items = Item.objects.bulk_create(item for item, _ in pairs)
-    Criterion.objects.bulk_create(Criterion(item=item, skill=skill) for item, skills in pairs for skill in skills)
-    return items
+def _freeze_items(study: Study, candidates: list[_Candidate]) -> list[tuple[Item, list[Criterion]]]:
+    items = Item.objects.bulk_create(
+        Item(study=study, instance_id=candidate.instance_id, position=n) for n, candidate in enumerate(candidates)
+    )
+    frozen = [
+        (item, [Criterion(item=item, skill=skill) for skill in candidate.skills])
+        for item, candidate in zip(items, candidates, strict=True)
+    ]
+    Criterion.objects.bulk_create(criterion for _, criteria in frozen for criterion in criteria)
+    return frozen

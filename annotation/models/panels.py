@@ -25,11 +25,19 @@ class Panel(models.Model):
 class Round(models.Model):
     """A batch of human work: instances, systems and a version of the guidelines."""
 
+    class Purpose(models.TextChoices):
+        REAL = "real"
+        PILOT = "pilot"
+        CALIBRATION = "calibration"
+        CHECK = "check", "Hidden check"
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="rounds")
     number = models.PositiveSmallIntegerField()
+    name = models.TextField(help_text="For researchers only: it may name a system.")
+    purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.REAL)
     systems = models.ManyToManyField(System, related_name="+")
     guidelines = models.TextField(blank=True)
-    is_pilot = models.BooleanField(default=False)
+    is_open = models.BooleanField(default=True)
 
     class Meta:
         ordering = ["number"]
@@ -42,42 +50,47 @@ class Draw(models.Model):
     round = models.ForeignKey(Round, models.CASCADE, related_name="draws", db_index=False)
     item = models.ForeignKey(Item, models.CASCADE, related_name="draws")
     position = models.PositiveIntegerField()
-    is_complete = models.BooleanField(default=False, help_text="Every slot is submitted, so claims pass it by.")
+    criterion_ids = models.JSONField(help_text="Which of the item's criteria are scored in this round.")
+    is_settled = models.BooleanField(default=False, help_text="It needs no more labelers, so claims pass it by.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["round", "item"], name="one_draw_per_item")]
-        indexes = [models.Index(fields=["round", "position"], condition=Q(is_complete=False), name="open_draws")]
+        indexes = [models.Index(fields=["round", "position"], condition=Q(is_settled=False), name="open_draws")]
 
 
 class Assignment(models.Model):
     """One labeler's attempt at one item in a round."""
 
     class State(models.TextChoices):
+        DEALT = "dealt"
         HELD = "held"
         SUBMITTED = "submitted"
         EXPIRED = "expired"
         SKIPPED = "skipped"
         SET_ASIDE = "set aside"
 
-    FILLS_A_SLOT = (State.HELD, State.SUBMITTED)
-
     draw = models.ForeignKey(Draw, models.CASCADE, related_name="assignments", db_index=False)
     rater = models.ForeignKey("annotation.Rater", models.CASCADE, related_name="assignments", db_index=False)
-    slot = models.PositiveSmallIntegerField()
+    slot = models.PositiveSmallIntegerField(null=True, help_text="Which of the draw's slots it fills, if any.")
     state = models.CharField(max_length=10, choices=State, default=State.HELD)
-    response_order = models.JSONField(default=list, help_text="Response ids, in the order this labeler sees them.")
+    response_ids = models.JSONField(default=list, help_text="In the order that this labeler sees them.")
     draft = models.JSONField(default=dict)
-    claimed_at = models.DateTimeField(null=True)
+    edition = models.PositiveIntegerField(default=0, help_text="How many times it has been submitted or revised.")
+    claimed_at = models.DateTimeField(null=True, help_text="Null when it was never shown: dealt, or imported.")
     expires_at = models.DateTimeField(null=True)
     submitted_at = models.DateTimeField(null=True)
     seconds = models.FloatField(null=True, help_text="Active time.")
     comment = models.TextField(blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["rater", "state"])]
+        indexes = [
+            models.Index(fields=["rater", "state"]),
+            models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="expiring_claims"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["draw", "rater"], name="one_attempt_per_labeler"),
-            models.UniqueConstraint(
-                fields=["draw", "slot"], condition=Q(state__in=["held", "submitted"]), name="one_labeler_per_slot"
+            models.UniqueConstraint(fields=["draw", "slot"], name="one_labeler_per_slot"),
+            models.CheckConstraint(
+                condition=Q(slot=None) | Q(state__in=["dealt", "held", "submitted"]), name="only_live_work_has_a_slot"
             ),
         ]

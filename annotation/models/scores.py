@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from annotation.models.panels import Assignment
+from annotation.models.panels import Assignment, Round
 from annotation.models.studies import Criterion, Study
 from metadata.models import Response
 
@@ -39,10 +39,13 @@ class Rater(models.Model):
 class ScoreQuerySet(models.QuerySet["Score"]):
     def counted(self, study: Study) -> "ScoreQuerySet":
         """The scores that enter a study's figures."""
+        return self.real(study).filter(rater__excluded_reason="")
+
+    def real(self, study: Study) -> "ScoreQuerySet":
+        """The scores that would count if nobody were excluded: no pilots, calibration, checks or retired items."""
         return self.filter(
-            Q(assignment=None) | Q(assignment__draw__round__is_pilot=False),
+            Q(assignment=None) | Q(assignment__draw__round__purpose=Round.Purpose.REAL),
             rater__study=study,
-            rater__excluded_reason="",
             criterion__item__retired=False,
         )
 

@@ -1,0 +1,43 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.models import Draw
+from annotation.panel.members import users_named
+from annotation.studies import create_study
+from metadata.support import commands
+from metadata.support.commands import comma_list, positive_int
+
+
+class Command(commands.Command):
+    help = "Make a study of a dataset's systems. With labelers, it is open for labeling at once."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("--dataset", required=True)
+        parser.add_argument("--systems", type=comma_list, default=[], metavar="A,B", help="default: all")
+        parser.add_argument("--rubric", help="default: flask")
+        parser.add_argument("--labelers", type=comma_list, default=[], metavar="A,B,C", help="names of users")
+        parser.add_argument("--researchers", type=comma_list, default=[], metavar="A,B", help="admins see it anyway")
+        parser.add_argument("--sample", type=positive_int, metavar="N", help="instances for labelers; default: all")
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="draws the sample; default: 0")
+        parser.add_argument("--labelers-per-instance", type=positive_int, default=3, metavar="N", help="default: 3")
+
+    def handle(self, **options: Any) -> None:
+        labelers, wanted = users_named(options["labelers"]), options["labelers_per_instance"]
+        study = create_study(
+            options["study"],
+            options["dataset"],
+            systems=options["systems"],
+            rubric=options["rubric"],
+            labelers=labelers,
+            researchers=users_named(options["researchers"], "researcher"),
+            sample=options["sample"],
+            seed=options["seed"],
+            labelers_per_instance=wanted,
+        )
+        made = f"Study '{study}': {study.items.count():,} instances, {study.systems.count()} systems, {study.rubric}."
+        if labelers:
+            made += f" Open for labeling on {Draw.objects.filter(round__study=study).count():,} instances."
+        self.stdout.write(made)
+        if 0 < len(labelers) < wanted:
+            self.note(f"The panel cannot finish: each instance needs {wanted} labelers, and it has {len(labelers)}.")

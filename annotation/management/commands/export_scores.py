@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.scores.exporting import export_scores
+from annotation.studies import get_study
+from metadata.files.writing import WRITERS
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Write the scores that count in a study, as a table."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("--format", choices=list(WRITERS), default="csv")
+        parser.add_argument("--output", metavar="PATH", help="default: standard output")
+
+    def handle(self, *, study: str, format: str, output: str | None, **_: Any) -> None:
+        self.emit(export_scores(get_study(study), format), output)

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.scores.importing import import_scores
+from annotation.studies import get_study
+from metadata.files import Source
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Load a table of people's or judges' scores into a study."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="columns: instance, system, skill, rater, score, [kind, run]")
+        parser.add_argument("--study", required=True)
+        parser.add_argument("--encoding", help="for a file that is neither Unicode nor Windows-1252")
+
+    def handle(self, *, file: str, study: str, encoding: str | None, **_: Any) -> None:
+        result = import_scores(Source.from_path(file, encoding), get_study(study))
+        for note in result.notes:
+            self.note(note)
+        self.stdout.write(str(result))

@@ -1,0 +1,88 @@
+"""The slots of a draw: at most as many as the panel wants labelers, each filled by one assignment.
+
+Every write to a study's slots happens under `lock_panel`. The database's constraints are the second line of defence.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from annotation.models import Assignment, Draw, Panel, Rater, Round, Score, Study
+from metadata.models import Response
+
+State = Assignment.State
+
+
+def lock_panel(study_id: int) -> Panel:
+    """Inside a transaction, makes a study's writers take turns. On SQLite the transaction itself does."""
+    return Panel.objects.select_for_update().get(pk=study_id)
+
+
+def lowest_free(taken: Iterable[int | None], panel: Panel) -> int | None:
+    return min(set(range(panel.labelers_per_instance)).difference(taken), default=None)
+
+
+def free_slot(draw_id: int, panel: Panel) -> int | None:
+    return lowest_free(Assignment.objects.filter(draw=draw_id).values_list("slot", flat=True), panel)
+
+
+def slots_filled(*states: str) -> Coalesce:
+    """For a query of draws: how many of each one's slots are filled, by assignments in these states or in any."""
+    filling = Assignment.objects.filter(draw=OuterRef("pk"), slot__isnull=False)
+    if states:
+        filling = filling.filter(state__in=states)
+    return Coalesce(Subquery(filling.values("draw").annotate(n=Count("pk")).values("n")), 0)
+
+
+def settle(draws: QuerySet[Draw], panel: Panel) -> None:
+    """Bring `is_settled` up to date after slots were filled or freed."""
+    counted = draws.alias(submitted=slots_filled(State.SUBMITTED))
+    finished = Q(submitted__gte=panel.labelers_per_instance) | Q(item__retired=True)
+    counted.filter(finished, is_settled=False).update(is_settled=True)
+    counted.filter(~finished, is_settled=True).update(is_settled=False)
+
+
+def seat_imported_labelers(study: Study, panel: Panel) -> None:
+    """An imported labeler who scored all of a draw fills a free slot. Nobody is asked for what they already scored."""
+    scored: dict[int, dict[int, set[tuple[int, int]]]] = defaultdict(lambda: defaultdict(set))
+    imported = Score.objects.counted(study).filter(assignment=None, rater__kind=Rater.Kind.HUMAN)
+    for item, rater, criterion, response in imported.values_list("criterion__item", "rater", "criterion", "response"):
+        scored[item][rater].add((criterion, response))
+    if not scored:
+        return
+
+    for round_ in study.rounds.filter(purpose=Round.Purpose.REAL):
+        responses = responses_by_item(round_)
+        attempts: dict[int, dict[int, Assignment]] = defaultdict(dict)
+        for attempt in Assignment.objects.filter(draw__round=round_).only("draw", "rater", "slot", "state"):
+            attempts[attempt.draw_id][attempt.rater_id] = attempt
+        new = []
+        for draw in round_.draws.all():
+            units = {(criterion, response) for criterion in draw.criterion_ids for response in responses[draw.item_id]}
+            for rater, theirs in sorted(scored.get(draw.item_id, {}).items()):
+                if theirs.isdisjoint(units):
+                    continue
+                attempt = attempts[draw.pk].setdefault(rater, Assignment(draw=draw, rater_id=rater))
+                if attempt.state == State.SUBMITTED:
+                    continue
+                attempt.slot = attempt.expires_at = None
+                if units <= theirs:
+                    attempt.slot = lowest_free((other.slot for other in attempts[draw.pk].values()), panel)
+                attempt.state = State.SET_ASIDE if attempt.slot is None else State.SUBMITTED
+                if attempt.pk:
+                    attempt.save(update_fields=["slot", "state", "expires_at"])
+                else:
+                    new.append(attempt)
+        Assignment.objects.bulk_create(new)
+        settle(round_.draws.all(), panel)
+
+
+def responses_by_item(round_: Round) -> dict[int, list[int]]:
+    """The ids of the responses that the round's labelers see, for each item drawn."""
+    by_item = defaultdict(list)
+    shown = Response.objects.filter(system__in=round_.systems.all(), instance__items__draws__round=round_)
+    for item, response in shown.values_list("instance__items", "pk"):
+        by_item[item].append(response)
+    return by_item
