@@ -206,7 +206,9 @@ def _check_skill(entry: Any, number: int, scale: list[int]) -> tuple[SkillText, 
     if problems:
         raise Refused(problems)
     texts = [described[score].strip() for score in scores]
-    return SkillText(name.strip(), ability.strip() or ability_of(name), question.strip(), texts), scores
+    # Names are matched against instances' tags, where a pasted no-break space would be an invisible difference.
+    name, ability = " ".join(name.split()), " ".join(ability.split())
+    return SkillText(name, ability or ability_of(name), question.strip(), texts), scores
 
 
 def _by_score(levels: Any) -> dict[int, Any]:

@@ -112,6 +112,11 @@ def test_the_papers_layout_gains_abilities(write):
     assert (skill.ability, skill.question, skill.levels[0]) == ("Background Knowledge", "True?", "Level 1")
 
 
+def test_a_file_from_a_windows_editor_reads_the_same(write):
+    pasted = BUILT_IN.read_text("utf-8").replace("Logical Robustness", "Logical\xa0Robustness")
+    assert import_rubric(write(pasted.replace("\n", "\r\n").encode("utf-16")), "flask").version == 1
+
+
 def test_the_papers_own_file_loads_and_shares_no_wording_with_ours(reference_data):
     path = reference_data / "flask" / "skillset_description.json"
     paper = import_rubric(path, "paper")

@@ -1,0 +1,119 @@
+"""The demo study: made-up systems, simulated scores, and a few instances left for the visitor to label."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import yaml
+from django.db import transaction
+
+from annotation.models import Study
+from annotation.scores.importing import import_scores
+from annotation.studies import create_study
+from flaskeval.accounts.models import User
+from flaskeval.accounts.users import add_user
+from metadata.files import Source
+from metadata.files.writing import jsonl_lines
+from metadata.importing import import_instances, import_responses
+from metadata.models import Dataset
+from metadata.support.errors import Problem, Refused
+from metadata.support.resources import resource_folder
+
+DEMO_NAME = "demo"
+DEMO_USERS = {"admin": "demo-admin", "researcher": "demo-researcher", "labeler": "demo-labeler"}
+
+INSTANCE_COLUMNS = ("id", "instruction", "reference", "skills", "domains", "difficulty")
+SCORE_COLUMNS = ("instance", "system", "skill", "rater", "kind", "score", "simulated")
+NOT_APPLICABLE = "N/A"
+
+
+class SimulatedRater(NamedTuple):
+    name: str
+    kind: str
+    leniency: float
+
+
+LABELERS = (
+    SimulatedRater("simulated-labeler-1", "human", 0.0),
+    SimulatedRater("simulated-labeler-2", "human", 0.2),
+    SimulatedRater("simulated-labeler-3", "human", -0.25),
+)
+JUDGE = SimulatedRater("simulated-judge", "judge", 0.35)
+
+# Standard deviations around the model-labelled quality. Raters differ most on matters of taste.
+USUAL_NOISE = 0.65
+NOISE = {
+    "Logical Correctness": 0.4,
+    "Factuality": 0.5,
+    "Insightfulness": 1.0,
+    "Conciseness": 1.0,
+    "Readability": 1.1,
+}
+
+
+@transaction.atomic
+def load_demo() -> Study:
+    """Builds the demo, or returns it as the visitor left it."""
+    study = Study.objects.filter(name=DEMO_NAME).first()
+    if study and _is_the_demo(study):
+        return study
+    _refuse_taken_names()
+
+    instances = read_demo_instances()
+    rows = ([instance[column] for column in INSTANCE_COLUMNS] for instance in instances)
+    import_instances(_table("instances", INSTANCE_COLUMNS, rows), DEMO_NAME)
+    import_responses([_table("responses", ("instance", "system", "text"), _responses(instances))], DEMO_NAME)
+    users = {role: add_user(name, role) for role, name in DEMO_USERS.items()}
+    study = create_study(DEMO_NAME, DEMO_NAME, labelers=[users["labeler"]], researchers=[users["researcher"]])
+    import_scores(_table("simulated-scores", SCORE_COLUMNS, simulate_scores(instances)), study)
+    return study
+
+
+def read_demo_instances() -> list[dict[str, Any]]:
+    paths = sorted((resource_folder("fixtures") / "demo").glob("*.yaml"))
+    return [instance for path in paths for instance in yaml.safe_load(path.read_bytes())]
+
+
+def simulate_scores(instances: Iterable[dict[str, Any]]) -> Iterator[tuple[object, ...]]:
+    """Rows of SCORE_COLUMNS, the same every time."""
+    for instance in instances:
+        labelers = LABELERS[:-1] if instance.get("left_to_label") else LABELERS
+        for system, response in instance["responses"].items():
+            for skill, quality in zip(instance["skills"], response["quality"], strict=True):
+                for rater in (*labelers, JUDGE):
+                    # A seed for each score, so that editing one instance leaves the others' scores alone.
+                    chance = random.Random(f"{instance['id']}/{system}/{skill}/{rater.name}")
+                    if quality == NOT_APPLICABLE:
+                        score: int | str = NOT_APPLICABLE
+                    else:
+                        felt = chance.gauss(quality + rater.leniency, NOISE.get(skill, USUAL_NOISE))
+                        score = min(5, max(1, round(felt)))
+                    yield instance["id"], system, skill, rater.name, rater.kind, score, True
+
+
+def _responses(instances: Iterable[dict[str, Any]]) -> Iterator[tuple[str, str, str]]:
+    for instance in instances:
+        for system, response in instance["responses"].items():
+            yield instance["id"], system, response["text"]
+
+
+def _table(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Source:
+    return Source(f"demo-{name}.jsonl", "".join(jsonl_lines(header, rows)).encode())
+
+
+def _is_the_demo(study: Study) -> bool:
+    # Callers hand out sign-in links for these users, so one who took a demo name afterwards must not pass.
+    users = User.objects.filter(username__in=DEMO_USERS.values(), date_joined__lte=study.created_at)
+    raters = study.raters.filter(simulated=True, name__in=[rater.name for rater in (*LABELERS, JUDGE)])
+    return study.dataset.name == DEMO_NAME and users.count() == len(DEMO_USERS) and raters.exists()
+
+
+def _refuse_taken_names() -> None:
+    taken = [f"a user '{name}'" for name in DEMO_USERS.values() if User.objects.filter(username__iexact=name).exists()]
+    if Dataset.objects.filter(name=DEMO_NAME).exists():
+        taken.append(f"a dataset '{DEMO_NAME}'")
+    if Study.objects.filter(name=DEMO_NAME).exists():
+        taken.append(f"a study '{DEMO_NAME}'")
+    if taken:
+        cure = "Serve without --demo, or set FLASKEVAL_HOME to an empty folder for the demo."
+        raise Refused(Problem(f"The demo was not loaded, as its names are in use: {', '.join(taken)}.", cure))
