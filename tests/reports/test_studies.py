@@ -2,12 +2,12 @@ import io
 import json
 
 import pytest
-from annotation.scores.importing import import_scores
 from axe_playwright_python.sync_playwright import Axe
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from annotation.scores.importing import import_scores
 from annotation.studies import create_study
 from metadata.files import Source
 from metadata.importing import import_instances, import_responses
