@@ -40,6 +40,7 @@ DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://"
+FLASKEVAL_CALL_TIMEOUT = env.float("FLASKEVAL_CALL_TIMEOUT", 600)
 
 INSTALLED_APPS = [
     "flaskeval",

@@ -1,23 +1,86 @@
-"""Celery's worker inside this process, for installs without a broker."""
+"""The sweep that every worker runs, and the worker inside a process that has no broker."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from celery import current_app
 from django.conf import settings
+from django.db import Error, close_old_connections, connection
+from django.db.models import Q
+from django.utils import timezone
 
-STOP_SECONDS = 15
+from judging.endpoint import configured_endpoint
+from judging.models import Run
+from judging.runner import leases
+from judging.tasks import stopping, wake
+from metadata.support.errors import Refused
+
+log = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 2.0
+
+
+def has_broker() -> bool:
+    return not settings.CELERY_BROKER_URL.startswith("memory://")
+
+
+def sweep(only_run: int | None = None) -> None:
+    """Wake a worker for each run that has gone quiet. It takes up the expired leases."""
+    now = timezone.now()
+    quiet_since = now - timedelta(seconds=2.5 * leases.RENEW_SECONDS)
+    try:
+        runs = Run.objects.filter(address=configured_endpoint().address)
+    except Refused:
+        return
+    if only_run:
+        runs = runs.filter(pk=only_run)
+    quiet = Q(worker_seen_at__lt=quiet_since) | Q(worker_seen_at=None, resumed_at__lt=quiet_since)
+    for run_id in runs.filter(quiet, state=Run.State.RUNNING).values_list("pk", flat=True):
+        wake(run_id)
+
+
+def start_sweeping(only_run: int | None = None) -> threading.Thread:
+    def keep_sweeping() -> None:
+        while not stopping.wait(SWEEP_SECONDS):
+            try:
+                sweep(only_run)
+            except Error as error:
+                log.warning("The sweep waits for the database: %s", error)
+                close_old_connections()
+        connection.close()
+
+    thread = threading.Thread(target=keep_sweeping, name="sweep", daemon=True)
+    thread.start()
+    return thread
 
 
 @contextmanager
-def embedded_worker() -> Iterator[None]:
-    if not settings.CELERY_BROKER_URL.startswith("memory://"):
+def embedded_worker(only_run: int | None = None) -> Iterator[None]:
+    """Run Celery's worker threads and the sweep in this process. With a real broker, do nothing.
+
+    With `only_run`, other runs are not swept up: a command must not spend on work that it was not asked for.
+    """
+    if has_broker():
         yield
         return
-    worker = current_app.WorkController(pool_cls="threads")
+    ready = threading.Event()
+    stopping.clear()
+    worker = current_app.WorkController(
+        pool_cls="threads",
+        ready_callback=lambda _: ready.set(),
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
+    ready.wait(timeout=30)
+    sweeper = start_sweeping(only_run)
     try:
         yield
     finally:
+        stopping.set()
+        sweeper.join()
         worker.stop()

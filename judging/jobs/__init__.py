@@ -1,0 +1,9 @@
+"""The kinds of model work. A new kind is a module with a Job, and a line here."""
+
+from collections.abc import Callable
+
+from judging.jobs import scoring
+from judging.jobs.base import Job
+from judging.models import Run
+
+JOBS: dict[str, Callable[[Run], Job]] = {scoring.NAME: scoring.Scoring}

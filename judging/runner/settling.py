@@ -1,0 +1,110 @@
+"""Records what came back from a batch of calls, inside the caller's transaction and under the run's lock."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from judging.exchange import Fault, Prompt, Remedy, Reply
+from judging.jobs.base import Job
+from judging.models import Call, Outcome, Run, Transcript
+from judging.parameters import Parameters, adapted
+from judging.runner.leases import FAULTS_OF_AN_OUTAGE, MOST_ATTEMPTS, in_flight
+
+FIRST_BACKOFF_SECONDS = 1.0
+LONGEST_BACKOFF_SECONDS = 60.0
+MOST_WAITS = 30
+
+
+@dataclass(frozen=True)
+class Attempt:
+    call: Call
+    prompt: Prompt
+    parameters: Parameters
+    answer: Reply | Fault
+    seconds: float
+    result: Any = None
+
+
+def settle(run: Run, job: Job, attempts: Sequence[Attempt]) -> None:
+    """Changes `run` without saving it. An attempt whose claim token no longer holds is left out."""
+    if not attempts:
+        return
+    held = set(in_flight(run).values_list("pk", "claim_token"))
+    transcripts, results = [], []
+    for attempt in attempts:
+        call, answer = attempt.call, attempt.answer
+        if isinstance(answer, Reply):
+            run.prompt_tokens += answer.prompt_tokens or 0
+            run.completion_tokens += answer.completion_tokens or 0
+        if (call.pk, call.claim_token) not in held:
+            continue
+        changes = _on_reply(run, answer) if isinstance(answer, Reply) else _on_fault(run, attempt, answer)
+        if changes["state"] != Call.State.QUEUED:
+            changes |= {"finished_at": timezone.now(), "seconds": attempt.seconds}
+            reply = answer.text if isinstance(answer, Reply) else ""
+            sent = {"messages": attempt.prompt.messages, "parameters": attempt.parameters}
+            transcripts.append(Transcript(call_id=call.pk, reply=reply, **sent))
+        if changes["state"] == Call.State.DONE:
+            results.append(attempt.result)
+        Call.objects.filter(pk=call.pk).update(claim_token=None, detail=answer.detail, **changes)
+    Transcript.objects.bulk_create(transcripts)
+    job.store(results)
+
+
+def _on_reply(run: Run, reply: Reply) -> dict[str, Any]:
+    run.faults_in_a_row = 0
+    return {
+        "state": Call.State.DONE if reply.outcome == Outcome.ANSWERED else Call.State.FAILED,
+        "outcome": reply.outcome,
+        "answered_by": reply.model,
+        "prompt_tokens": reply.prompt_tokens,
+        "completion_tokens": reply.completion_tokens,
+    }
+
+
+def _on_fault(run: Run, attempt: Attempt, fault: Fault) -> dict[str, Any]:
+    call = attempt.call
+    # The run was at fault and not the call, which gets its attempt back.
+    again = {"state": Call.State.QUEUED, "attempts": call.attempts - 1, "next_attempt_at": timezone.now()}
+    match fault.remedy:
+        case Remedy.PAUSE:
+            pause(run, fault.detail)
+            return again
+        case Remedy.ADAPT:
+            # Other calls that went out with the old request come back with the same complaint.
+            if fault.parameter in run.parameters:
+                run.parameters, sentence = adapted(run.parameters, fault.parameter)
+                run.adaptations = [*run.adaptations, sentence]
+            return again
+        case Remedy.WAIT if call.waits >= MOST_WAITS:
+            pause(run, f"{fault.detail} Waiting {MOST_WAITS} times did not help. Resume later, with lower concurrency.")
+            return again | {"waits": 0}
+        case Remedy.WAIT:
+            until = _after(fault.retry_after or _backoff(call.waits))
+            run.wait_until = max(until, run.wait_until or until)
+            return again | {"waits": call.waits + 1}
+
+    if fault.outcome in (Outcome.NO_ANSWER, Outcome.REJECTED):
+        run.faults_in_a_row += 1
+    if fault.remedy == Remedy.RETRY and call.attempts < MOST_ATTEMPTS:
+        return {"state": Call.State.QUEUED, "next_attempt_at": _after(fault.retry_after or _backoff(call.attempts - 1))}
+    if run.faults_in_a_row >= FAULTS_OF_AN_OUTAGE:
+        pause(run, f"The last {run.faults_in_a_row} requests all failed. {fault.detail}")
+    return {"state": Call.State.FAILED, "outcome": fault.outcome}
+
+
+def pause(run: Run, reason: str) -> None:
+    if run.state == Run.State.RUNNING:
+        run.state, run.pause_reason = Run.State.PAUSED, reason
+
+
+def _backoff(times_before: int) -> float:
+    return min(FIRST_BACKOFF_SECONDS * 2**times_before, LONGEST_BACKOFF_SECONDS) * random.uniform(0.75, 1)
+
+
+def _after(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)

@@ -1,0 +1,163 @@
+"""One worker's turn at a run.
+
+A single thread does all the database work, in one short transaction for each batch: save what came back, renew the
+leases, claim more. Other threads only wait for the endpoint, so no transaction is open during a call.
+"""
+
+import logging
+import queue
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from django.db import InterfaceError, OperationalError, close_old_connections, transaction
+from django.utils import timezone
+
+from judging.client import Client
+from judging.endpoint import Endpoint
+from judging.exchange import Fault, Remedy, Reply
+from judging.jobs import JOBS
+from judging.jobs.base import Request
+from judging.models import Call, Outcome, Run
+from judging.parameters import Parameters
+from judging.runner import leases
+from judging.runner.settling import Attempt, pause, settle
+from judging.verdicts import Unreadable
+
+log = logging.getLogger(__name__)
+
+# Until one call is answered or this long has passed, it goes alone: a bad key then costs one request, not 64.
+FIRST_CALL_SECONDS = 2.0
+LONGEST_REST_SECONDS = 0.02
+LONGEST_TURN_SECONDS = 0.25
+GRACE_SECONDS = 5.0
+
+
+class Shift:
+    def __init__(self, run: Run, endpoint: Endpoint, stopping: threading.Event) -> None:
+        self._run, self._endpoint, self._stopping = run, endpoint, stopping
+        self._job = JOBS[run.job](run)
+        self._client = Client(endpoint, run.model)
+        self._held: list[Call] = []
+        self._unsent: list[Call] = []
+        self._arrivals: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
+        self._unsaved: list[Attempt] = []
+        self._endpoint_answers = False
+        self._renewed = self._last_sent = float("-inf")
+
+    def work(self) -> None:
+        """Returns when the run is finished or paused, when another worker has it in hand, or on shutdown."""
+        leave_at = float("inf")
+        try:
+            while time.monotonic() < leave_at:
+                began = time.monotonic()
+                try:
+                    if not self._turn():
+                        return
+                    self._send()
+                except (OperationalError, InterfaceError) as error:
+                    log.warning("Run %s waits for the database, and keeps its replies: %s", self._run.pk, error)
+                    close_old_connections()
+                    time.sleep(LONGEST_TURN_SECONDS)
+                if self._stopping.is_set():
+                    leave_at = min(leave_at, began + GRACE_SECONDS)
+                self._collect(rest=min(time.monotonic() - began, LONGEST_REST_SECONDS))
+            self._turn()
+        except Exception as error:
+            # Left running, the sweep would pay for the same calls again and meet the same error.
+            log.exception("Run %s met an internal error", self._run.pk)
+            with transaction.atomic():
+                run = leases.locked_run(self._run.pk)
+                pause(run, f"An internal error stopped the run ({type(error).__name__}). The log has the details.")
+                run.save()
+        finally:
+            self._client.close()
+            if self._held:
+                leases.release(self._run, {call.claim_token for call in self._held})
+
+    def _turn(self) -> bool:
+        """Save, renew and claim. False when there is no reason to stay."""
+        settled = {id(attempt.call) for attempt in self._unsaved}
+        held = [call for call in self._held if id(call) not in settled]
+        renewal_due = time.monotonic() - self._renewed >= leases.RENEW_SECONDS
+        room = self._room(len(held))
+        if held and not (settled or renewal_due or room):
+            return True
+        with transaction.atomic():
+            run = leases.locked_run(self._run.pk)
+            before = _fields(run)
+            settle(run, self._job, self._unsaved)
+            if renewal_due:
+                leases.renew(run, {call.claim_token for call in held})
+                leases.take_up_expired(run)
+            claimed = leases.claim(run, room if self._is_ours(run) else 0)
+            stay = bool(held or claimed) or self._has_work_coming(run)
+            run.save(update_fields=[name for name, value in _fields(run).items() if value != before[name]])
+        self._run, self._held, self._unsaved = run, held + claimed, []
+        self._unsent += claimed
+        if renewal_due:
+            self._renewed = time.monotonic()
+        return stay
+
+    def _send(self) -> None:
+        if not self._unsent:
+            return
+        parameters = self._run.parameters
+        requests = self._job.requests(self._unsent, "response_format" in parameters)
+        if unneeded := {call.pk for call in self._unsent} - set(requests):
+            Call.objects.filter(pk__in=unneeded).update(state=Call.State.DROPPED, claim_token=None)
+            self._held = [call for call in self._held if call.pk not in unneeded]
+        for call in self._unsent:
+            if call.pk in requests:
+                # A daemon, so that a process can leave without waiting out a slow endpoint.
+                threading.Thread(target=self._ask, args=(call, requests[call.pk], parameters), daemon=True).start()
+        self._unsent, self._last_sent = [], time.monotonic()
+
+    def _room(self, held: int) -> int:
+        if self._stopping.is_set():
+            return 0
+        if self._endpoint_answers or (held and time.monotonic() - self._last_sent > FIRST_CALL_SECONDS):
+            return max(0, self._run.concurrency - held)
+        return 0 if held else 1
+
+    def _has_work_coming(self, run: Run) -> bool:
+        """With nothing in hand: finish the run, leave it to the worker that has calls out, or stay for a retry."""
+        if leases.in_flight(run).exists():
+            return False
+        if not run.calls.filter(state=Call.State.QUEUED).exists():
+            run.state, run.pause_reason, run.finished_at = Run.State.FINISHED, "", timezone.now()
+        return self._is_ours(run) and run.state == Run.State.RUNNING and not self._stopping.is_set()
+
+    def _is_ours(self, run: Run) -> bool:
+        return (run.address, run.model) == (self._endpoint.address, self._client.model)
+
+    def _collect(self, rest: float) -> None:
+        # Resting as long as the turn took leaves SQLite's one lock to labelers, and lets replies share a transaction.
+        time.sleep(rest)
+        with suppress(queue.Empty):
+            self._unsaved.append(self._arrivals.get(timeout=LONGEST_TURN_SECONDS))
+            while True:
+                self._unsaved.append(self._arrivals.get_nowait())
+        self._endpoint_answers |= any(isinstance(attempt.answer, Reply) for attempt in self._unsaved)
+
+    def _ask(self, call: Call, request: Request, parameters: Parameters) -> None:
+        began, result = time.monotonic(), None
+        try:
+            answer = self._client.ask(request.prompt, parameters)
+        except Exception as error:
+            cause = self._endpoint.clean_error(f"{type(error).__name__}: {error}")
+            answer = Fault(Remedy.RETRY, f"The request failed ({cause}).")
+        seconds = time.monotonic() - began
+        if isinstance(answer, Reply) and answer.outcome == Outcome.ANSWERED:
+            try:
+                result = request.read(answer.text)
+            except Exception as error:
+                # Whatever went wrong, the reply is paid for and is kept.
+                why = str(error) if isinstance(error, Unreadable) else f"Reading it raised {type(error).__name__}."
+                answer = replace(answer, outcome=Outcome.UNREADABLE, detail=self._endpoint.clean_reply(why))
+        self._arrivals.put(Attempt(call, request.prompt, parameters, answer, seconds, result))
+
+
+def _fields(run: Run) -> dict[str, object]:
+    return {field.attname: getattr(run, field.attname) for field in Run._meta.concrete_fields}

@@ -1,0 +1,39 @@
+"""Celery's part: a message only wakes a worker, so one that is lost or delivered twice does no harm."""
+
+import logging
+import threading
+
+from celery import shared_task
+from django.db import connection
+from kombu.exceptions import OperationalError
+
+from judging.endpoint import configured_endpoint
+from judging.models import Run
+from judging.runner.shift import Shift
+from metadata.support.errors import Refused
+
+log = logging.getLogger(__name__)
+
+MESSAGE_SECONDS = 30
+stopping = threading.Event()
+
+
+@shared_task
+def work_on(run_id: int) -> None:
+    try:
+        endpoint = configured_endpoint()
+        # A worker with another endpoint leaves the run alone.
+        run = Run.objects.filter(pk=run_id, state=Run.State.RUNNING, address=endpoint.address).first()
+        if run:
+            Shift(run, endpoint, stopping).work()
+    except Refused as refusal:
+        log.warning("This worker cannot take run %s. %s", run_id, refusal)
+    finally:
+        connection.close()
+
+
+def wake(run_id: int) -> None:
+    try:
+        work_on.apply_async((run_id,), expires=MESSAGE_SECONDS, retry=False)
+    except OperationalError as error:
+        log.warning("The broker is down (%s). Run %s starts when it is back.", type(error).__name__, run_id)

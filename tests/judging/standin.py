@@ -1,0 +1,142 @@
+"""A loopback server that speaks OpenAI's chat completions, with made-up but repeatable scores.
+
+python -m tests.judging.standin PORT [--latency SECONDS] [--prose]
+"""
+
+import argparse
+import hashlib
+import json
+import re
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Answer:
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+HANG_UP = Answer(None, 0)
+
+
+def completion(content, finish_reason="stop", **message):
+    choice = {
+        "index": 0,
+        "finish_reason": finish_reason,
+        "message": {"role": "assistant", "content": content} | message,
+    }
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    return Answer({"id": "c", "object": "chat.completion", "model": "stand-in-1", "choices": [choice], "usage": usage})
+
+
+def error(status, message="It went wrong.", headers=None, **fields):
+    return Answer({"error": {"message": message} | fields}, status, headers or {})
+
+
+def prompt_of(request):
+    return request["messages"][-1]["content"]
+
+
+def response_in(request):
+    return re.search(r"<<<BEGIN RESPONSE (\w+)>>>\n(.*)\n<<<END RESPONSE \1>>>", prompt_of(request), re.DOTALL)[2]
+
+
+def score_for(response, skill):
+    return hashlib.sha256(f"{skill}:{response}".encode()).digest()[0] % 5 + 1
+
+
+def verdict(request):
+    """In JSON when the request has a schema, and otherwise in prose that ends in a dictionary."""
+    skills = re.findall(r"^## (.+)$", prompt_of(request).rpartition("<<<END RESPONSE")[2], re.MULTILINE)
+    scores = {skill: score_for(response_in(request), skill) for skill in skills}
+    reasons = {skill: f"Simulated reasons about {skill.lower()} go here." for skill in skills}
+    if "response_format" in request:
+        return completion(json.dumps({s: {"reasons": reasons[s], "score": str(scores[s])} for s in skills}))
+    return completion("\n\n".join([*(f"{skill}: {reasons[skill]}" for skill in skills), repr(scores)]))
+
+
+def like_gpt4(request):
+    if "response_format" in request:
+        return error(400, "'response_format' of type 'json_schema' is not for this model.", param="response_format")
+    return None
+
+
+class StandIn(ThreadingHTTPServer):
+    """Answers with what is in `script` first. After that, `rule(request)` may return an Answer; None is a verdict."""
+
+    request_queue_size = 512
+
+    def __init__(self, port=0, latency=0.0, rule=None, keep_requests=True):
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.latency, self.rule, self.keep_requests = latency, rule, keep_requests
+        self.script, self.requests, self.arrivals, self.keys = [], [], [], set()
+        self.in_flight = self.most_in_flight = 0
+        self.lock = threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, request):
+        with self.lock:
+            if self.keep_requests:
+                self.requests.append(request)
+                self.arrivals.append(time.monotonic())
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
+            scripted = self.script.pop(0) if self.script else None
+        try:
+            time.sleep(self.latency)
+            return scripted or (self.rule and self.rule(request)) or verdict(request)
+        finally:
+            with self.lock:
+                self.in_flight -= 1
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.keys.add(self.headers["Authorization"])
+        is_known = self.path.partition("?")[0] == "/v1/chat/completions"
+        answer = self.server.answer(request) if is_known else error(404, "No such route.")
+        if answer is HANG_UP:
+            self.close_connection = True
+            return
+        body = (answer.body if isinstance(answer.body, str) else json.dumps(answer.body)).encode()
+        self.send_response(answer.status)
+        for name, value in ({"Content-Type": "application/json", "Content-Length": len(body)} | answer.headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("port", type=int)
+    parser.add_argument("--latency", type=float, default=0.0, metavar="SECONDS")
+    parser.add_argument("--prose", action="store_true", help="reject structured output, as GPT-4 does")
+    options = parser.parse_args()
+    server = StandIn(options.port, options.latency, like_gpt4 if options.prose else None, keep_requests=False)
+    print(f"OPENAI_BASE_URL={server.url}", flush=True)
+    with suppress(KeyboardInterrupt):
+        server.serve_forever()

@@ -1,0 +1,150 @@
+"""Leases, and several workers on one run."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import OperationalError, connection, transaction
+from django.utils import timezone
+
+from annotation.models import Score
+from judging import runs
+from judging.jobs.scoring import Scoring
+from judging.judges import Order, start_judge
+from judging.models import Call, Run
+from judging.runner import leases
+from judging.tasks import work_on
+from tests import cast
+from tests.judging.conftest import work
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def _no_messages(monkeypatch):
+    """These tests are their own workers, and leave nothing in the shared memory:// queue."""
+    monkeypatch.setattr(runs, "wake", lambda _: None)
+
+
+@pytest.fixture
+def in_thread():
+    def closing(function, *arguments):
+        try:
+            return function(*arguments)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        yield lambda *job: pool.submit(closing, *job)
+
+
+@pytest.fixture
+def gate(standin, in_thread):
+    """Holds every reply back until it is set."""
+    opened = threading.Event()
+    standin.rule = lambda _: opened.wait(30) and None
+    yield opened
+    opened.set()
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def one_call_run():
+    return start_judge(cast.make_study("one", 1, ["a"]), Order("model")).run_id
+
+
+def test_concurrency_holds_across_workers_and_a_task_delivered_again_makes_no_call(standin, in_thread):
+    standin.latency = 0.1
+    run_id = start_judge(cast.make_study(instances=10), Order("model", concurrency=3)).run_id
+    for worker in [in_thread(work_on, run_id) for _ in range(5)]:
+        worker.result()
+    in_thread(work_on, run_id).result()
+    assert (runs.progress(run_id).done, len(standin.requests), standin.most_in_flight) == (20, 20, 3)
+
+
+def test_a_slow_call_outlives_its_first_lease_holds_no_lock_and_is_paid_once(standin, gate, in_thread, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.8)
+    monkeypatch.setattr(leases, "RENEW_SECONDS", 0.05)
+    run_id = one_call_run()
+    worker = in_thread(work, run_id)
+    until(lambda: standin.requests)
+    first_lease = Call.objects.get().lease_until
+    until(lambda: timezone.now() > first_lease)
+    assert work(run_id).in_flight == 1
+    gate.set()
+    assert (worker.result().done, len(standin.requests)) == (1, 1)
+
+
+def test_a_reply_whose_claim_was_taken_over_is_not_saved(standin, gate, in_thread, monkeypatch):
+    monkeypatch.setattr(leases, "RENEW_SECONDS", 60)
+    run_id = one_call_run()
+    worker = in_thread(work, run_id)
+    until(lambda: standin.requests)
+    Call.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
+    with transaction.atomic():
+        run = leases.locked_run(run_id)
+        leases.take_up_expired(run)
+        [taken] = leases.claim(run, 1)
+    gate.set()
+    assert worker.result().done == 0
+    assert (Call.objects.get().claim_token, Score.objects.count()) == (taken.claim_token, 0)
+
+
+def test_a_call_that_outlives_five_workers_fails(standin):
+    run_id = one_call_run()
+    for _ in range(5):
+        run = Run.objects.get()
+        leases.take_up_expired(run)
+        assert leases.claim(run, 1)
+        Call.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
+    assert (work(run_id).failures, standin.requests) == ({"no answer": 1}, [])
+
+
+def test_a_pause_saves_what_is_in_flight_and_sends_no_more(standin, gate, in_thread):
+    run_id = start_judge(cast.make_study(), Order("model", concurrency=1)).run_id
+    worker = in_thread(work, run_id)
+    until(lambda: standin.requests)
+    runs.pause_run(run_id, "Lunch.")
+    gate.set()
+    end = worker.result()
+    assert (end.run.state, end.done, end.queued, len(standin.requests)) == ("paused", 1, 7, 1)
+
+
+def test_a_worker_that_shuts_down_hands_its_calls_back(standin, gate, in_thread, monkeypatch):
+    monkeypatch.setattr("judging.runner.shift.GRACE_SECONDS", 0.05)
+    stopping = threading.Event()
+    worker = in_thread(work, one_call_run(), stopping)
+    until(lambda: standin.requests)
+    stopping.set()
+    assert worker.result().run.state == "running"
+    assert Call.objects.values_list("state", "attempts").get() == ("queued", 0)
+
+
+def failing_once(error, monkeypatch):
+    store, errors = Scoring.store, [error]
+
+    def fail_after_storing(job, results):
+        store(job, results)
+        if errors:
+            raise errors.pop()
+
+    monkeypatch.setattr(Scoring, "store", fail_after_storing)
+
+
+def test_a_reply_is_kept_while_the_database_is_busy(standin, monkeypatch):
+    failing_once(OperationalError("database is locked"), monkeypatch)
+    end = work(one_call_run())
+    assert (end.done, end.run.prompt_tokens, len(standin.requests), Score.objects.count()) == (1, 100, 1, 3)
+
+
+def test_scores_and_their_call_are_saved_together_and_a_bug_pauses_the_run(standin, monkeypatch):
+    failing_once(KeyError(), monkeypatch)
+    end = work(one_call_run())
+    assert (end.run.state, end.done, end.queued, Score.objects.count()) == ("paused", 0, 1, 0)
