@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from metadata.models import Instance, Response
+from metadata.models import Dataset, Instance, Response
 from metadata.signals import instance_superseded, uses_wanted
 from metadata.support.errors import Conflict, Refused
 
@@ -33,6 +33,8 @@ def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_co
     """Returns the current instance: the same row, or a new copy if text in use was changed."""
     if unknown := changes.keys() - {*TEXT_FIELDS, *TAG_FIELDS}:
         raise Refused(f"These cannot be corrected: {', '.join(sorted(unknown))}.")
+    # Imports take the same lock, so no response can land on a version that is being replaced.
+    Dataset.objects.select_for_update().get(pk=instance.dataset_id)
     current = Instance.objects.select_for_update().get(pk=instance.pk)
     if current.superseded_at:
         raise Conflict("A corrected copy has replaced this instance. Make your change there.")
