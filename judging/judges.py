@@ -11,7 +11,7 @@ from annotation.models import Rater, Study
 from judging.endpoint import configured_endpoint, storable
 from judging.exchange import Prompt
 from judging.jobs import scoring, scoring_prompt
-from judging.models import Call, Judge, Run
+from judging.models import Call, Judge, Outcome, Run
 from judging.parameters import first_parameters, with_limit
 from judging.runner import leases
 from judging.runs import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, batches, open_run, settled_calls, standing_calls
@@ -62,6 +62,8 @@ def start_judge(study: Study, order: Order) -> Judge:
     else:
         run = Run(job=scoring.NAME, study=study, dataset=study.dataset, resumed_at=timezone.now())
 
+    if run.pk:
+        _worth_asking_anew(order, judge).update(state=Call.State.REPLACED)
     if not (run.pk and _is_frozen(judge)):
         _apply(order, judge, run)
     elif run.address != address and not order.endpoint_moved:
@@ -83,13 +85,11 @@ def start_judge(study: Study, order: Order) -> Judge:
 def estimate(study: Study, order: Order) -> Estimate:
     """What start_judge would send. Nothing is sent or stored."""
     judge = _checked_judge(study, order)
-    if judge and _is_frozen(judge):
-        structured = "response_format" in judge.run.parameters
-        missing = _missing(study, judge.repeats, judge, settled_calls(judge.run))
-    else:
-        structured = not order.prose
-        settled = settled_calls(judge.run) if judge and not _starts_afresh(order, judge) else Call.objects.none()
-        missing = _missing(study, order.repeats or (judge.repeats if judge else 1), judge, settled)
+    structured = "response_format" in judge.run.parameters if judge and _is_frozen(judge) else not order.prose
+    settled = Call.objects.none()
+    if judge:
+        settled = settled_calls(judge.run).exclude(pk__in=_worth_asking_anew(order, judge))
+    missing = _missing(study, order.repeats or (judge.repeats if judge else 1), judge, settled)
     builder = scoring.ScoringRequests(study.rubric)
     calls, characters, sample = 0, 0, None
     for batch in batches(missing):
@@ -111,15 +111,20 @@ def _is_frozen(judge: Judge) -> bool:
     return at_work or judge.rater.scores.exists()
 
 
-def _starts_afresh(order: Order, judge: Judge) -> bool:
-    return order.model != judge.run.model or order.repeats not in (None, judge.repeats)
+def _worth_asking_anew(order: Order, judge: Judge) -> QuerySet[Call]:
+    """Failures that would be final, had the order not changed what caused them."""
+    failed = judge.run.calls.filter(state=Call.State.FAILED)
+    if order.model != judge.run.model or order.repeats not in (None, judge.repeats):
+        return failed
+    # A model's context must hold the prompt and the longest reply together.
+    if order.max_tokens and with_limit(judge.run.parameters, order.max_tokens) != judge.run.parameters:
+        return failed.filter(outcome=Outcome.TOO_LONG)
+    return failed.none()
 
 
 def _apply(order: Order, judge: Judge, run: Run) -> None:
     if run.pk:
         run.calls.filter(state=Call.State.QUEUED).delete()
-        if _starts_afresh(order, judge):
-            run.calls.filter(state=Call.State.FAILED).update(state=Call.State.REPLACED)
     if order.repeats or not run.pk:
         judge.repeats = order.repeats or 1
         # Repeats at temperature 0 would agree with each other and show nothing.

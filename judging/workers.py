@@ -9,11 +9,11 @@ from datetime import timedelta
 from celery import current_app
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from judging.endpoint import configured_endpoint
-from judging.models import Run
+from judging.models import Call, Run
 from judging.runner import leases
 from judging.tasks import stopping, wake
 from metadata.support.errors import Refused
@@ -28,7 +28,7 @@ def has_broker() -> bool:
 
 
 def sweep(only_run: int | None = None) -> None:
-    """Wake a worker for each run that has gone quiet. It takes up the expired leases."""
+    """Wake a worker for each run that has gone quiet or has an expired lease, which the worker takes up."""
     now = timezone.now()
     quiet_since = now - timedelta(seconds=2.5 * leases.RENEW_SECONDS)
     try:
@@ -38,7 +38,8 @@ def sweep(only_run: int | None = None) -> None:
     if only_run:
         runs = runs.filter(pk=only_run)
     quiet = Q(worker_seen_at__lt=quiet_since) | Q(worker_seen_at=None, resumed_at__lt=quiet_since)
-    for run_id in runs.filter(quiet, state=Run.State.RUNNING).values_list("pk", flat=True):
+    expired = Call.objects.filter(run=OuterRef("pk"), state=Call.State.IN_FLIGHT, lease_until__lt=now)
+    for run_id in runs.filter(quiet | Exists(expired), state=Run.State.RUNNING).values_list("pk", flat=True):
         wake(run_id)
 
 
@@ -67,7 +68,6 @@ def embedded_worker(only_run: int | None = None) -> Iterator[None]:
         yield
         return
     ready = threading.Event()
-    stopping.clear()
     worker = current_app.WorkController(
         pool_cls="threads",
         ready_callback=lambda _: ready.set(),
@@ -84,3 +84,4 @@ def embedded_worker(only_run: int | None = None) -> Iterator[None]:
         stopping.set()
         sweeper.join()
         worker.stop()
+        stopping.clear()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from annotation.models import Criterion, Score, Study
 from judging.endpoint import storable
@@ -66,13 +66,9 @@ class ScoringRequests:
 
 def responses_to_judge(study: Study) -> QuerySet[Response]:
     """In the study's random order, so that a run stopped early leaves a random sample."""
-    return (
-        Response.objects.filter(
-            system__in=study.systems.all(), instance__items__study=study, instance__items__retired=False
-        )
-        .annotate(item_id=F("instance__items"), position=F("instance__items__position"))
-        .order_by("position", "pk")
-    )
+    return Response.objects.filter(
+        system__in=study.systems.all(), instance__items__study=study, instance__items__retired=False
+    ).order_by("instance__items__position", "pk")
 
 
 def missing_calls(study: Study, repeat: int, judge: Judge | None, settled: QuerySet[Call]) -> Iterator[Call]:
@@ -82,5 +78,5 @@ def missing_calls(study: Study, repeat: int, judge: Judge | None, settled: Query
         scored = Score.objects.filter(rater=judge.pk, run=repeat).values("response")
         asked = settled.filter(repeat=repeat).values("response")
         responses = responses.exclude(pk__in=scored).exclude(pk__in=asked)
-    for response, instance, item in list(responses.values_list("pk", "instance_id", "item_id")):
+    for response, instance, item in list(responses.values_list("pk", "instance_id", "instance__items")):
         yield Call(instance_id=instance, item_id=item, response_id=response, repeat=repeat)

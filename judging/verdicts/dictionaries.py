@@ -9,8 +9,10 @@ from typing import Any
 from judging.verdicts.statements import Block, folded
 
 _OPENING = re.compile(r"""(?:\[\s*)?\{\s*["']""")
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[][{}]""", re.DOTALL)
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[][{}]""", re.DOTALL)
 _DEEPEST = 8
+# A model stuck in a loop can open thousands of braces. What is left unparsed is still read as labelled lines.
+_MOST_OPENINGS = 200
 _SCORE_KEYS = ("finalscore", "score", "rating")
 _NAME_KEYS = ("skill", "criterion", "name")
 _REASON_KEYS = ("reasons", "reason", "reasoning", "rationale", "feedback", "explanation")
@@ -20,7 +22,9 @@ _WORDS_IN_A_VALUE = 4
 def dictionary_blocks(text: str, names: Sequence[str]) -> list[Block]:
     known = {folded(name): name for name in names}
     blocks, position = [], 0
-    while opening := _OPENING.search(text, position):
+    for _ in range(_MOST_OPENINGS):
+        if not (opening := _OPENING.search(text, position)):
+            break
         start = opening.start()
         end = _closing(text, start)
         data = _literal(text[start:end])

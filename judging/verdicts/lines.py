@@ -27,7 +27,8 @@ _STATED_SCORE = re.compile(
     re.IGNORECASE,
 )
 _OTHER_HEADING = re.compile(
-    r"^[ \t#*\d.)-]*+(?!(?i:(?:(?:final|revised|corrected) )?(?:score|rating))\b)(?:[A-Z]\w+(?: \w+){0,2}\**:|(?<=# )\w)",
+    r"^[ \t#*\d.)-]*+(?!(?i:(?:(?:final|revised|corrected) )?(?:score|rating))\b)"
+    r"(?:[A-Z]\w+(?: \w+){0,2}\**:|(?<=# )\w)",
     re.MULTILINE,
 )
 _BARE_LIST = re.compile(

@@ -53,7 +53,7 @@ def read_verdict(reply: str, names: Sequence[str], scale: range, judged: str = "
 
 
 def _without_thoughts(text: str) -> str:
-    """What follows a reasoning block. Some servers leave out its opening tag; a block that never closes is all there is."""
+    """What follows a reasoning block. Some servers leave out its opening tag."""
     if text.lstrip().startswith(("{", "```json")):
         return text
     opened = re.match(rf"\s*<{_THOUGHTS}>", text, re.IGNORECASE)

@@ -7,6 +7,7 @@ from annotation.models import Rater, Score
 from judging.judges import Order, estimate, start_judge
 from judging.models import Call, Run, Transcript
 from judging.queries import failed_calls_by_skill
+from metadata.correcting import correct_instance
 from metadata.support.errors import Refused
 from tests import cast
 from tests.judging.conftest import work
@@ -119,13 +120,19 @@ def test_an_estimate_needs_no_endpoint_and_stores_nothing(study):
 
 
 def test_a_corrected_instance_is_judged_afresh_and_the_retired_one_not_at_all(run_judge, standin, study):
-    from metadata.corrections import correct_instance
-
     run_id = start_judge(study, Order("model")).run_id
-    correct_instance(study.dataset.instances.get(key="q1"), {"reference": "A better answer."})
+    correct_instance(study.dataset.instances.get(key="q1"), {"reference": "A better answer."}, allow_copy=True)
     end = work(run_id)
     assert (end.done, end.total, end.run.state) == (6, 6, "finished")
     assert not any("q1" in response_in(request) for request in standin.requests)
 
     assert run_judge().done == 8
     assert ["A better answer." in prompt_of(request) for request in standin.requests[6:]] == [True, True]
+
+
+def test_a_prompt_that_was_too_long_is_asked_again_only_with_another_limit(run_judge, standin, study):
+    standin.script = [error(400, code="context_length_exceeded")]
+    run_judge()
+    assert run_judge().failures == {"too long": 1}
+    assert estimate(study, Order("model", max_tokens=300)).calls == 1
+    assert (run_judge(max_tokens=300).done, len(standin.requests)) == (8, 9)

@@ -171,3 +171,7 @@ def test_any_text_gives_scores_on_the_scale_or_is_unreadable(reply):
 def test_the_parser_needs_no_django():
     check = "import sys, judging.verdicts; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_verdict_after_a_long_loop_of_broken_braces_is_read():
+    assert scores('{"a\\"' * 5000 + "\n" + dictionary(2, 3, 4)) == [2, 3, 4]
