@@ -4,7 +4,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404
 
-from annotation.models import Rater, Study
+from annotation.models import Assignment, Rater, Study
 from metadata.support.access import User
 
 
@@ -32,3 +32,12 @@ def labeler_in(user: User, name: str) -> Rater:
         )
     except Rater.DoesNotExist:
         raise Http404("You are not on the panel of a study with that name.") from None
+
+
+def assignment_of(user: User, pk: int) -> Assignment:
+    """One of the user's own assignments that they have been shown."""
+    own = Assignment.objects.filter(rater__user=user, claimed_at__isnull=False)
+    try:
+        return own.select_related("draw__round", "rater__study__rubric", "rater__study__panel").get(pk=pk)
+    except Assignment.DoesNotExist:
+        raise Http404("You have no assignment with that id.") from None

@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef
 
 from annotation.models import Criterion, Draw, Item, Panel, Round, Study
 from annotation.panel.members import add_labelers
+from metadata.datasets import get_dataset
 from metadata.models import Dataset, Response, Rubric, Skill, System
 from metadata.rubrics import get_rubric
 from metadata.support.access import User
@@ -48,7 +49,7 @@ def create_study(
         raise Refused(f"An instance can have 1 to {MOST_LABELERS_PER_INSTANCE} labelers.")
     if not 0 <= seed <= LARGEST_SEED:
         raise Refused(f"The seed must be between 0 and {LARGEST_SEED}.")
-    source = _dataset_named(dataset)
+    source = get_dataset(dataset, lock=True)
     chosen = systems_named(source, systems)
     study = Study.objects.create(name=name, dataset=source, rubric=get_rubric(rubric), seed=seed)
     study.systems.set(chosen)
@@ -77,14 +78,6 @@ def systems_named(dataset: Dataset, names: Sequence[str]) -> list[System]:
     if unknown := [name for name in names if name not in known]:
         raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
     return [known[name] for name in names or known]
-
-
-def _dataset_named(name: str) -> Dataset:
-    dataset = Dataset.objects.filter(name=name).first()
-    if dataset is None:
-        known = Dataset.objects.values_list("name", flat=True)
-        raise Refused(Problem(f"There is no dataset '{name}'.", suggestion(name, known)))
-    return dataset
 
 
 @dataclass

@@ -1,1 +1,17 @@
-urlpatterns: list = []
+from django.urls import path
+
+from annotation.views import desk, scores, studies
+
+urlpatterns = [
+    path("", studies.home, name="home"),
+    path("studies/", studies.home),
+    path("new-study/", studies.new_study, name="study_new"),
+    path("studies/<name>/", studies.overview, name="study"),
+    path("studies/<name>/label/", desk.desk, name="desk"),
+    path("studies/<name>/label/welcome/", desk.welcome, name="desk_welcome"),
+    path("studies/<name>/label/history/", desk.history, name="desk_history"),
+    path("studies/<name>/scores/", scores.responses, name="scores"),
+    path("studies/<name>/scores/export/", scores.export, name="scores_export"),
+    path("studies/<name>/scores/import/", scores.upload, name="scores_import"),
+    path("studies/<name>/items/<int:pk>/", scores.item, name="item"),
+]

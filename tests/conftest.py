@@ -19,6 +19,13 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "reference_data" in item.fixturenames:
+            item.add_marker("reference_data")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -83,7 +90,8 @@ def cli(tmp_path):
         assert done.returncode == status, done.stderr
         return done
 
-    run.program = [sys.executable, str(ROOT / "manage.py")]
+    installed = os.environ.get("FLASKEVAL_TEST_PROGRAM")
+    run.program = [installed] if installed else [sys.executable, str(ROOT / "manage.py")]
     run.env = os.environ | {"FLASKEVAL_HOME": str(tmp_path / "home"), "DATABASE_URL": ""}
     return run
 
@@ -108,7 +116,9 @@ def page_of(browser, live_server, client_of, settings):
     contexts, errors = [], []
 
     def open_page(user=None, **options):
-        context = browser.new_context(base_url=live_server.url, **{"viewport": {"width": 1366, "height": 768}} | options)
+        context = browser.new_context(
+            base_url=live_server.url, **{"viewport": {"width": 1366, "height": 768}} | options
+        )
         context.set_default_timeout(15_000)
         context.on("weberror", lambda error: errors.append(error.error))
         contexts.append(context)

@@ -20,6 +20,20 @@ class Panel(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     labelers_per_instance = models.PositiveSmallIntegerField(default=3)
     claim_minutes = models.PositiveSmallIntegerField(default=30)
+    is_dealt = models.BooleanField(default=False, help_text="Work is dealt out in advance, not pulled from the queue.")
+    cap = models.PositiveIntegerField(null=True, blank=True, help_text="The most that one labeler pulls.")
+    asks_metadata = models.BooleanField(default=False, help_text="Also ask about the domain and the difficulty.")
+    masked_terms = models.JSONField(default=list, blank=True, help_text="Hidden from labelers in every response.")
+
+    guidelines = models.TextField(blank=True)
+    guidelines_version = models.PositiveIntegerField(default=0)
+    consent = models.TextField(blank=True)
+    background_questions = models.JSONField(default=list, blank=True)
+    completion_code = models.CharField(max_length=100, blank=True)
+
+    pass_mark = models.PositiveSmallIntegerField(default=70, help_text="Percent of known scores to come close to.")
+    tolerance = models.PositiveSmallIntegerField(default=1, help_text="How many points off still counts as close.")
+    check_every = models.PositiveSmallIntegerField(default=10, help_text="One hidden check in this many assignments.")
 
 
 class Round(models.Model):
@@ -81,6 +95,11 @@ class Assignment(models.Model):
     submitted_at = models.DateTimeField(null=True)
     seconds = models.FloatField(null=True, help_text="Active time.")
     comment = models.TextField(blank=True)
+    domain_is_right = models.BooleanField(null=True)
+    difficulty = models.PositiveSmallIntegerField(null=True)
+    skip_reason = models.TextField(blank=True)
+    flag = models.TextField(blank=True, help_text="What the labeler found broken.")
+    flag_is_handled = models.BooleanField(default=False)
 
     class Meta:
         indexes = [

@@ -25,6 +25,15 @@ class Rater(models.Model):
     simulated = models.BooleanField(default=False, help_text="Its scores were generated, and are marked so.")
     excluded_reason = models.TextField(blank=True, help_text="If set, its scores are left out of the figures.")
 
+    # For labelers only.
+    participant_id = models.CharField(max_length=200, blank=True, help_text="From a crowd platform.")
+    domains = models.JSONField(default=list, blank=True, help_text="If any, they are given no others.")
+    avoids_sensitive = models.BooleanField(default=False)
+    guidelines_read = models.PositiveIntegerField(default=0, help_text="The last version that they have read.")
+    consented_at = models.DateTimeField(null=True)
+    background = models.JSONField(null=True, help_text="Their answers, by question.")
+    passed_calibration = models.BooleanField(null=True)
+
     class Meta:
         ordering = ["name"]
         constraints = [
@@ -74,3 +83,28 @@ class Score(models.Model):
                 name="one_score_per_run",
             ),
         ]
+
+
+class EarlierScore(models.Model):
+    """What a score was before its labeler revised it."""
+
+    score = models.ForeignKey(Score, models.CASCADE, related_name="history")
+    value = models.FloatField(null=True, help_text="Null is N/A.")
+    replaced_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+
+class KnownScore(models.Model):
+    """The score that a researcher settled on. It grades calibration and checks, and never enters the figures."""
+
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="known_scores", db_index=False)
+    response = models.ForeignKey(Response, models.PROTECT, related_name="+")
+    value = models.FloatField(null=True, help_text="Null is N/A.")
+    reason = models.TextField(blank=True)
+    set_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    set_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["criterion", "response"], name="one_known_score")]

@@ -28,17 +28,15 @@ def free_slot(draw_id: int, panel: Panel) -> int | None:
     return lowest_free(Assignment.objects.filter(draw=draw_id).values_list("slot", flat=True), panel)
 
 
-def slots_filled(*states: str) -> Coalesce:
-    """For a query of draws: how many of each one's slots are filled, by assignments in these states or in any."""
-    filling = Assignment.objects.filter(draw=OuterRef("pk"), slot__isnull=False)
-    if states:
-        filling = filling.filter(state__in=states)
+def slots_filled(**conditions: object) -> Coalesce:
+    """For a query of draws: how many of each one's slots are filled by assignments that meet the conditions."""
+    filling = Assignment.objects.filter(draw=OuterRef("pk"), slot__isnull=False, **conditions)
     return Coalesce(Subquery(filling.values("draw").annotate(n=Count("pk")).values("n")), 0)
 
 
 def settle(draws: QuerySet[Draw], panel: Panel) -> None:
     """Bring `is_settled` up to date after slots were filled or freed."""
-    counted = draws.alias(submitted=slots_filled(State.SUBMITTED))
+    counted = draws.alias(submitted=slots_filled(state=State.SUBMITTED))
     finished = Q(submitted__gte=panel.labelers_per_instance) | Q(item__retired=True)
     counted.filter(finished, is_settled=False).update(is_settled=True)
     counted.filter(~finished, is_settled=True).update(is_settled=False)

@@ -1,0 +1,58 @@
+"""What a correction of an instance's text does to the studies that use it."""
+
+from typing import Any
+
+from django.db.models import Count, QuerySet
+from django.dispatch import receiver
+
+from annotation.models import Assignment, Criterion, Draw, Item, Panel, Round
+from annotation.panel.slots import lock_panel
+from metadata.models import Instance
+from metadata.signals import instance_superseded, uses_wanted
+
+State = Assignment.State
+
+
+def _items_of(instance: Instance) -> QuerySet[Item]:
+    return Item.objects.filter(instance=instance).select_related("study__panel").order_by("study")
+
+
+@receiver(uses_wanted)
+def describe_uses(instance: Instance, **_: Any) -> list[str]:
+    uses = []
+    for item in _items_of(instance).annotate(scores=Count("criteria__scores")):
+        if item.retired or item.study.panel.state == Panel.State.CLOSED:
+            uses.append(f"Study '{item.study}' is closed and keeps the text that it scored.")
+        else:
+            so_far = f" Its {item.scores:,} scores of the old text are kept, but leave the figures."
+            uses.append(f"In study '{item.study}' the copy is scored afresh.{so_far if item.scores else ''}")
+    return uses
+
+
+@receiver(instance_superseded)
+def replace_items(old: Instance, new: Instance, **_: Any) -> None:
+    for item in _items_of(old):
+        if lock_panel(item.study_id).state != Panel.State.CLOSED:
+            _replace(item, new)
+
+
+def _replace(item: Item, instance: Instance) -> None:
+    copy = Item.objects.create(study=item.study, instance=instance, position=item.position)
+    copied = {
+        old.pk: Criterion.objects.create(item=copy, skill_id=old.skill_id, subquestion=old.subquestion).pk
+        for old in item.criteria.all()
+    }
+    Draw.objects.bulk_create(
+        Draw(
+            round_id=draw.round_id,
+            item=copy,
+            position=draw.position,
+            criterion_ids=[copied[criterion] for criterion in draw.criterion_ids],
+        )
+        for draw in item.draws.filter(round__purpose=Round.Purpose.REAL)
+    )
+    item.retired = True
+    item.save(update_fields=["retired"])
+    item.draws.update(is_settled=True)
+    unfinished = Assignment.objects.filter(draw__item=item, state__in=[State.DEALT, State.HELD, State.EXPIRED])
+    unfinished.update(state=State.SET_ASIDE, slot=None, expires_at=None)

@@ -1,0 +1,92 @@
+"""Giving a labeler their next assignment."""
+
+import random
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.labeling.eligibility import Offer, may_work, needs_welcome
+from annotation.labeling.known import assignments_behind, is_check_due
+from annotation.models import Assignment, Draw, Panel, Rater, Round
+from annotation.panel.slots import free_slot, lock_panel, slots_filled
+from metadata.models import Response
+
+State = Assignment.State
+Purpose = Round.Purpose
+
+
+@transaction.atomic
+def claim_next(labeler: Rater) -> Assignment | None:
+    """The assignment that the labeler holds, or else a new one. Asking again gives the same."""
+    panel = labeler.study.panel = lock_panel(labeler.study_id)
+    labeler.refresh_from_db(fields=["on_panel", "excluded_reason", "passed_calibration", "domains", "avoids_sensitive"])
+    if panel.state != Panel.State.OPEN or not may_work(labeler):
+        return None
+    unfinished = list(labeler.assignments.filter(state__in=[State.HELD, State.EXPIRED]).select_related("draw"))
+    for assignment in unfinished:
+        if assignment.state == State.HELD:
+            renew(assignment, panel)
+            assignment.save(update_fields=["expires_at"])
+            return assignment
+    if needs_welcome(labeler, panel):
+        return None
+
+    offer = Offer.to(labeler)
+    chosen = _known(offer, Purpose.CALIBRATION) or _real_or_check(offer, panel, expired=unfinished)
+    if chosen:
+        chosen.state, chosen.claimed_at = State.HELD, chosen.claimed_at or timezone.now()
+        chosen.response_ids = chosen.response_ids or _shuffled_responses(chosen.draw)
+        chosen.save()
+    return chosen
+
+
+def renew(assignment: Assignment, panel: Panel) -> None:
+    if assignment.expires_at:
+        assignment.expires_at = timezone.now() + timedelta(minutes=panel.claim_minutes)
+
+
+def release_overdue(panel: Panel) -> None:
+    overdue = Assignment.objects.filter(expires_at__lt=timezone.now(), rater__study=panel.pk)
+    overdue.update(state=State.EXPIRED, slot=None, expires_at=None)
+
+
+def _known(offer: Offer, purpose: str) -> Assignment | None:
+    """These fill no slot, so they never expire."""
+    draw = offer.known(purpose).first() if offer.ids(purpose) else None
+    return Assignment(draw=draw, rater=offer.labeler) if draw else None
+
+
+def _real_or_check(offer: Offer, panel: Panel, expired: list[Assignment]) -> Assignment | None:
+    """A check only ever stands in front of real work, never at the end of it."""
+    real, labeler = _real(offer, panel, expired), offer.labeler
+    if real and offer.ids(Purpose.CHECK) and is_check_due(labeler, panel, assignments_behind(labeler)):
+        return _known(offer, Purpose.CHECK) or real
+    return real
+
+
+def _real(offer: Offer, panel: Panel, expired: list[Assignment]) -> Assignment | None:
+    """Dealt work, which is the labeler's until they are removed, or else the queue's first draw with room."""
+    if panel.is_dealt and (dealt := offer.dealt().first()):
+        return dealt
+    if panel.cap is not None and assignments_behind(offer.labeler, (State.SUBMITTED,)) >= panel.cap:
+        return None
+    release_overdue(panel)
+    with_room = offer.work().alias(filled=slots_filled()).filter(filled__lt=panel.labelers_per_instance)
+    left = {assignment.draw_id: assignment for assignment in expired}
+    # What they began and left comes first, since it has their entries.
+    draw = (with_room.filter(pk__in=left).first() if left else None) or with_room.first()
+    if draw is None:
+        return None
+    assignment = left.get(draw.pk) or Assignment(draw=draw, rater=offer.labeler)
+    assignment.slot = free_slot(draw.pk, panel)
+    assignment.expires_at = timezone.now() + timedelta(minutes=panel.claim_minutes)
+    return assignment
+
+
+def _shuffled_responses(draw: Draw) -> list[int]:
+    systems = Round.systems.through.objects.filter(round=draw.round_id).values("system")
+    ids = list(Response.objects.filter(instance__items=draw.item_id, system__in=systems).values_list("pk", flat=True))
+    # Not from the study's seed, from which a labeler could work out the systems.
+    random.SystemRandom().shuffle(ids)
+    return ids

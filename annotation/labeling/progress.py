@@ -1,0 +1,88 @@
+"""Where a labeler stands, and why there may be nothing for them."""
+
+from dataclasses import dataclass
+
+from annotation.labeling.eligibility import Offer, may_work, needs_welcome
+from annotation.labeling.known import assignments_behind, is_check_due
+from annotation.models import Assignment, Panel, Rater, Round
+from annotation.panel.slots import slots_filled
+
+State = Assignment.State
+Purpose = Round.Purpose
+
+# Counting stops here, so that a huge study costs a labeler no time.
+MOST_COUNTED = 2_000
+
+_WORDS = {
+    "working": ("", ""),
+    "welcome": ("Before you go on", "Open the labeling page: it has guidelines or questions for you."),
+    "waiting": (
+        "Nothing is free right now",
+        "The instances that still need a labeler are held by others. One may come back, and this page keeps looking.",
+    ),
+    "between rounds": ("The pilot is done for you", "The main round opens when the researchers have read the results."),
+    "finished": ("You are done", "There is nothing more for you to score. Thank you."),
+    "not passed": (
+        "Thank you for trying",
+        "Your practice scores were too far from the known ones for this study, so it has no work for you.",
+    ),
+    "draft": ("Not open yet", "The researchers have not launched this study. This page keeps looking."),
+    "paused": ("Paused", "The researchers have paused this study. Your entries are kept, and this page keeps looking."),
+    "closed": ("This study has closed", "Thank you for your work."),
+}
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int | None  # None when too much is left to count
+    state: str
+    title: str
+    explanation: str
+    completion_code: str
+
+
+def progress_of(labeler: Rater) -> Progress:
+    panel, offer = labeler.study.panel, Offer.to(labeler)
+    done = assignments_behind(labeler, (State.SUBMITTED,))
+    held = list(labeler.assignments.filter(state=State.HELD).values_list("draw__round__purpose", flat=True))
+    left = 0
+    if may_work(labeler) and panel.state != Panel.State.CLOSED:
+        left = _left(offer, panel, done, sum(purpose != Purpose.CALIBRATION for purpose in held))
+
+    if panel.state != Panel.State.OPEN:
+        state = panel.state
+    elif labeler.passed_calibration is False:
+        state = "not passed"
+    elif held:
+        state = "working"
+    elif needs_welcome(labeler, panel):
+        state = "welcome"
+    elif left:
+        state = "waiting"
+    else:
+        state = "between rounds" if offer.ids(Purpose.PILOT) and may_work(labeler) else "finished"
+    code = panel.completion_code if state in ("finished", "closed") and done else ""
+    return Progress(done, done + left if left < MOST_COUNTED else None, state, *_WORDS[state], code)
+
+
+def _left(offer: Offer, panel: Panel, done: int, held: int) -> int:
+    # A slot that another labeler merely holds may come back; one that is dealt or submitted will not.
+    may_have_room = offer.work().alias(gone=slots_filled(expires_at=None)).filter(gone__lt=panel.labelers_per_instance)
+    dealt = offer.dealt().count() if panel.is_dealt else 0
+    left = held + dealt + may_have_room.order_by()[:MOST_COUNTED].count()
+    if offer.ids(Purpose.CHECK):
+        left += _checks_among(offer, panel, held, left - held)
+    return left if panel.cap is None else min(left, max(panel.cap - done, held + dealt))
+
+
+def _checks_among(offer: Offer, panel: Panel, held: int, real: int) -> int:
+    """The hidden checks still to come. They are part of the total, or its growing would give them away."""
+    unused, place, checks = offer.known(Purpose.CHECK).count(), assignments_behind(offer.labeler) + held, 0
+    while real and checks < unused:
+        if is_check_due(offer.labeler, panel, place):
+            checks += 1
+        else:
+            real -= 1
+        place += 1
+    return checks

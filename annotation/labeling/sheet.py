@@ -1,0 +1,96 @@
+"""All that a labeler is shown of an assignment. Nothing else reaches them, so this is where they stay blind."""
+
+from string import ascii_uppercase
+from typing import Any
+
+from annotation.labeling.known import grade
+from annotation.labeling.masking import masked
+from annotation.labeling.work import stored_entries
+from annotation.models import Assignment, Criterion, Round
+from annotation.scores.values import written
+from metadata.models import Instance, Response
+from metadata.support.formatting import formatted, formatted_guidelines
+from metadata.vocabulary import DIFFICULTIES, DIFFICULTY_DESCRIPTIONS
+
+
+def sheet(assignment: Assignment) -> dict[str, Any]:
+    study = assignment.rater.study
+    instance = Instance.objects.get(items=assignment.draw.item_id)
+    texts = dict(Response.objects.filter(pk__in=assignment.response_ids).values_list("pk", "text"))
+    criteria = Criterion.objects.filter(pk__in=assignment.draw.criterion_ids).select_related("skill")
+    return {
+        "id": assignment.pk,
+        "instruction": instance.instruction,
+        "reference": instance.reference,
+        "context": instance.context,
+        "skills": [_skill(criterion, study.rubric.scale) for criterion in criteria],
+        "responses": [
+            {"id": index + 1, "label": letter(index), "text": masked(texts[response], study.panel.masked_terms)}
+            for index, response in enumerate(assignment.response_ids)
+        ],
+        "questions": _metadata_questions(instance) if study.panel.asks_metadata else [],
+        "guidelines": formatted_guidelines(study.panel.guidelines),
+        "sensitive": instance.sensitive,
+        "practice": assignment.draw.round.purpose == Round.Purpose.CALIBRATION,
+        "flagged": bool(assignment.flag),
+        "edition": assignment.edition,
+        "draft": assignment.draft or (stored_entries(assignment).as_json(assignment) if assignment.edition else None),
+    }
+
+
+def formatted_texts(assignment: Assignment) -> dict[str, Any]:
+    exact = sheet(assignment)
+    brief = {name: formatted(exact[name]) for name in ("instruction", "reference", "context")}
+    return brief | {"responses": [formatted(response["text"]) for response in exact["responses"]]}
+
+
+def feedback(assignment: Assignment) -> list[dict[str, Any]] | None:
+    """The known scores and their reasons, after a calibration item and after nothing else."""
+    if assignment.draw.round.purpose != Round.Purpose.CALIBRATION:
+        return None
+    rows: list[dict[str, Any]] = [
+        {
+            "response": assignment.response_ids.index(each.response) + 1,
+            "skill": str(each.criterion),
+            "score": written(each.value),
+            "known": written(each.known),
+            "reason": each.reason,
+            "right": each.is_right,
+        }
+        for each in grade(assignment.scores.order_by("criterion"), assignment.rater.study.panel)
+    ]
+    return sorted(rows, key=lambda row: row["response"])
+
+
+def letter(index: int) -> str:
+    """A to Z, then AA."""
+    before, last = divmod(index, len(ascii_uppercase))
+    return (letter(before - 1) if before else "") + ascii_uppercase[last]
+
+
+def _skill(criterion: Criterion, scale: range) -> dict[str, Any]:
+    return {
+        "key": str(criterion.pk),
+        "name": criterion.skill.name,
+        "question": criterion.subquestion or criterion.skill.question,
+        "levels": [{"score": score, "text": text} for score, text in zip(scale, criterion.skill.levels, strict=True)],
+    }
+
+
+def _metadata_questions(instance: Instance) -> list[dict[str, Any]]:
+    domain = {
+        "key": "domain_is_right",
+        "name": "Domain",
+        "question": f"This instruction is filed under {' and '.join(instance.domains)}. Is that right?",
+        "options": [{"value": True, "mark": "Yes", "text": "Yes"}, {"value": False, "mark": "No", "text": "No"}],
+    }
+    difficulty = {
+        "key": "difficulty",
+        "name": "Difficulty",
+        "question": "How much knowledge does it take to answer this instruction well?",
+        "options": [
+            {"value": level, "text": f"{name.capitalize()}: {DIFFICULTY_DESCRIPTIONS[level]}"}
+            for level, name in DIFFICULTIES.items()
+        ],
+    }
+    return [domain, difficulty] if instance.domains else [difficulty]

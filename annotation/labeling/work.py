@@ -1,0 +1,184 @@
+"""What a labeler does with an assignment: draft, submit, revise, skip and flag."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.labeling.claims import release_overdue, renew
+from annotation.labeling.eligibility import WITH_KNOWN_SCORES
+from annotation.labeling.entries import Entries, checked_count, read_entries, read_reason
+from annotation.labeling.known import decide_calibration
+from annotation.models import Assignment, Draw, EarlierScore, Panel, Rater, Round, Score
+from annotation.panel.slots import free_slot, lock_panel
+from metadata.support.errors import Conflict
+
+State = Assignment.State
+UNFINISHED = (State.DEALT, State.HELD, State.EXPIRED)
+OPTED_OUT = "Opted out of sensitive instances"
+
+
+def save_draft(assignment: Assignment, body: Any) -> None:
+    """Keep unfinished entries and renew the claim.
+
+    Drafts can arrive out of order. One from before a submit has an older `edition`, and one that was overtaken has a
+    lower `version`: neither changes anything.
+    """
+    entries = _entries(assignment, body, complete=False)
+    edition, version = checked_count(body, "edition") or 0, checked_count(body, "version")
+    with _locked(assignment) as panel:
+        if edition != assignment.edition or (version is not None and version < assignment.draft.get("version", 0)):
+            return
+        assignment.draft = entries.as_json(assignment) | {"version": version or 0}
+        renew(assignment, panel)
+        assignment.save(update_fields=["draft", "expires_at"])
+
+
+def discard_draft(assignment: Assignment) -> None:
+    Assignment.objects.filter(pk=assignment.pk).exclude(state=State.SET_ASIDE).update(draft={})
+
+
+def submit_scores(assignment: Assignment, body: Any) -> None:
+    """Store a complete set of scores. Work that can no longer count is kept aside, and the Conflict says why."""
+    entries = _entries(assignment, body, complete=True)
+    with _locked(assignment) as panel:
+        if assignment.state == State.SUBMITTED:
+            if stored_entries(assignment).scores != entries.scores:
+                raise Conflict("This instance was already submitted with other scores. Revise it to change them.")
+            return
+        if obstacle := _obstacle(assignment, panel):
+            assignment.state, assignment.slot, assignment.expires_at = State.SET_ASIDE, None, None
+            assignment.draft, assignment.seconds = entries.as_json(assignment), entries.seconds
+            assignment.save()
+        else:
+            _store(assignment, entries, panel)
+    if obstacle:
+        raise Conflict(f"{obstacle} Your entries are kept aside, but they do not count.")
+
+
+def revise_scores(assignment: Assignment, body: Any) -> None:
+    """Change submitted scores. What each one was before is kept."""
+    entries = _entries(assignment, body, complete=True)
+    with _locked(assignment) as panel:
+        check_revisable(assignment, panel)
+        changed = [s for s in assignment.scores.all() if s.value != entries.scores[s.criterion_id, s.response_id]]
+        EarlierScore.objects.bulk_create(EarlierScore(score=score, value=score.value) for score in changed)
+        for score in changed:
+            score.value = entries.scores[score.criterion_id, score.response_id]
+        Score.objects.bulk_update(changed, ["value"])
+        _close_edition(assignment, entries)
+
+
+def check_revisable(assignment: Assignment, panel: Panel) -> None:
+    if assignment.state != State.SUBMITTED or not assignment.edition:
+        raise Conflict("Only scores that you submitted can be revised.")
+    if panel.state == Panel.State.CLOSED:
+        raise Conflict("The study has closed, so its scores can no longer be revised.")
+    if assignment.draw.round.purpose == Round.Purpose.CALIBRATION:
+        raise Conflict("Practice cannot be revised once its answers have been shown.")
+    if assignment.draw.round.purpose == Round.Purpose.PILOT and not assignment.draw.round.is_open:
+        raise Conflict("The pilot has ended, so its scores can no longer be revised.")
+    if not assignment.rater.on_panel:
+        raise Conflict("You are no longer on this study's panel.")
+
+
+def skip_assignment(assignment: Assignment, body: Any) -> None:
+    """Hand the slot back. A skip is no score, and the labeler is not asked again."""
+    reason, seconds = read_reason(body)
+    with _locked(assignment):
+        if assignment.state == State.SUBMITTED:
+            raise Conflict("This instance is already submitted.")
+        if assignment.draw.round.purpose == Round.Purpose.CALIBRATION:
+            raise Conflict("Practice cannot be skipped.")
+        if assignment.state in UNFINISHED:
+            assignment.state, assignment.slot, assignment.expires_at = State.SKIPPED, None, None
+            assignment.skip_reason, assignment.seconds, assignment.submitted_at = reason, seconds, timezone.now()
+            assignment.save()
+
+
+def flag_instance(assignment: Assignment, body: Any) -> None:
+    reason, _ = read_reason(body)
+    Assignment.objects.filter(pk=assignment.pk).update(flag=reason, flag_is_handled=False)
+
+
+@transaction.atomic
+def set_avoids_sensitive(labeler: Rater, avoids: bool) -> None:
+    """Opting out hands back the sensitive work that the labeler holds or was dealt."""
+    lock_panel(labeler.study_id)
+    labeler.avoids_sensitive = avoids
+    labeler.save(update_fields=["avoids_sensitive"])
+    if avoids:
+        sensitive = labeler.assignments.filter(draw__item__instance__sensitive=True, state__in=UNFINISHED)
+        sensitive.filter(state=State.DEALT).delete()
+        sensitive.update(state=State.SKIPPED, skip_reason=OPTED_OUT, slot=None, expires_at=None)
+
+
+def stored_entries(assignment: Assignment) -> Entries:
+    rows = assignment.scores.values_list("criterion", "response", "value")
+    scores = {(criterion, response): None if value is None else int(value) for criterion, response, value in rows}
+    return Entries(scores, assignment.comment, assignment.seconds, assignment.domain_is_right, assignment.difficulty)
+
+
+def _entries(assignment: Assignment, body: Any, *, complete: bool) -> Entries:
+    return read_entries(body, assignment, assignment.rater.study.rubric.scale, complete=complete)
+
+
+@contextmanager
+def _locked(assignment: Assignment) -> Iterator[Panel]:
+    """Takes the study's turn to write, and catches up with whatever happened to the assignment before it."""
+    with transaction.atomic():
+        panel = lock_panel(assignment.rater.study_id)
+        assignment.refresh_from_db(
+            fields=["state", "slot", "edition", "expires_at", "draft", "flag", "flag_is_handled"]
+        )
+        yield panel
+
+
+def _obstacle(assignment: Assignment, panel: Panel) -> str:
+    """Why the submit cannot count. If the claim ran out and there is room, it takes a slot again."""
+    if panel.state == Panel.State.CLOSED:
+        return "The study has closed."
+    if assignment.state == State.HELD:
+        return ""
+    if assignment.draw.item.retired:
+        return "This instance was corrected while you worked on it."
+    if assignment.state != State.EXPIRED:
+        return "This instance is no longer yours."
+    release_overdue(panel)
+    assignment.slot = free_slot(assignment.draw_id, panel)
+    return "Your claim ran out, and another labeler took your place." if assignment.slot is None else ""
+
+
+def _store(assignment: Assignment, entries: Entries, panel: Panel) -> None:
+    share = None if entries.seconds is None else round(entries.seconds / len(entries.scores), 3)
+    Score.objects.bulk_create(
+        Score(
+            rater_id=assignment.rater_id,
+            assignment=assignment,
+            criterion_id=criterion,
+            response_id=response,
+            value=value,
+            seconds=share,
+        )
+        for (criterion, response), value in entries.scores.items()
+    )
+    assignment.state, assignment.submitted_at, assignment.expires_at = State.SUBMITTED, timezone.now(), None
+    _close_edition(assignment, entries)
+
+    purpose = assignment.draw.round.purpose
+    if purpose == Round.Purpose.CALIBRATION:
+        decide_calibration(assignment.rater, panel)
+    elif purpose not in WITH_KNOWN_SCORES:
+        submitted = Assignment.objects.filter(draw=assignment.draw_id, state=State.SUBMITTED, slot__isnull=False)
+        if submitted.count() >= panel.labelers_per_instance:
+            Draw.objects.filter(pk=assignment.draw_id).update(is_settled=True)
+
+
+def _close_edition(assignment: Assignment, entries: Entries) -> None:
+    assignment.edition, assignment.draft, assignment.comment = assignment.edition + 1, {}, entries.comment
+    assignment.domain_is_right, assignment.difficulty = entries.domain_is_right, entries.difficulty
+    if entries.seconds is not None:
+        assignment.seconds = max(entries.seconds, assignment.seconds or 0)
+    assignment.save()

@@ -1,0 +1,84 @@
+"""Responses with their scores, for reading rather than for figures."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from django.db.models import QuerySet
+
+from annotation.models import Criterion, Item, Rater, Score, Study
+from annotation.scores.values import shown
+from metadata.models import Response
+from metadata.tags import tagged
+
+_LOOKUPS = {
+    "instance": "response__instance__key",
+    "system": "response__system__name",
+    "skill": "criterion__skill__name",
+    "ability": "criterion__skill__ability",
+    "rater": "rater__name",
+    "kind": "rater__kind",
+}
+_TAGS = ("domain", "difficulty", "task", "subset")
+FILTERS = (*_LOOKUPS, *_TAGS)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rater: Rater
+    run: int
+    value: float | None
+    comment: str
+
+    @property
+    def shown(self) -> str:
+        return shown(self.value if self.value is None else round(self.value, 3))
+
+
+@dataclass
+class ScoredUnit:
+    criterion: Criterion
+    response: Response
+    people: list[Verdict] = field(default_factory=list)
+    judges: list[Verdict] = field(default_factory=list)
+
+    @property
+    def human_mean(self) -> float | None:
+        values = [verdict.value for verdict in self.people if verdict.value is not None]
+        return fmean(values) if values else None
+
+
+def find_units(study: Study, query: Mapping[str, str]) -> QuerySet[Score, Any]:
+    """The (criterion, response) ids of the scored units that a page's address asks for."""
+    scores = Score.objects.counted(study)
+    scores = scores.filter(**{lookup: query[name] for name, lookup in _LOOKUPS.items() if query.get(name)})
+    if tags := {name: query[name] for name in _TAGS if query.get(name)}:
+        scores = scores.filter(response__instance__in=tagged(study.dataset.instances.all(), tags))
+    return scores.values_list("criterion", "response").order_by("criterion_id", "response_id").distinct()
+
+
+def scored_units(study: Study, pairs: Iterable[tuple[int, int]]) -> list[ScoredUnit]:
+    """The units with these (criterion, response) ids, in that order, each with the scores that count."""
+    pairs = list(pairs)
+    criteria = Criterion.objects.select_related("skill", "item__instance").in_bulk({pair[0] for pair in pairs})
+    responses = Response.objects.select_related("system").in_bulk({pair[1] for pair in pairs})
+    units = {pair: ScoredUnit(criteria[pair[0]], responses[pair[1]]) for pair in pairs}
+    scores = Score.objects.counted(study).filter(criterion__in=criteria, response__in=responses)
+    for score in scores.select_related("rater", "assignment").order_by("rater__name", "run"):
+        if unit := units.get((score.criterion_id, score.response_id)):
+            comment = score.assignment.comment if score.assignment else score.comment
+            verdicts = unit.people if score.rater.kind == Rater.Kind.HUMAN else unit.judges
+            verdicts.append(Verdict(score.rater, score.run, score.value, comment))
+    return list(units.values())
+
+
+def units_by_response(item: Item) -> dict[Response, list[ScoredUnit]]:
+    responses = Response.objects.filter(instance=item.instance_id, system__studies=item.study_id)
+    criteria = list(item.criteria.values_list("pk", flat=True))
+    ids = responses.order_by("system__name").values_list("pk", flat=True)
+    grouped = defaultdict(list)
+    for unit in scored_units(item.study, [(criterion, response) for response in ids for criterion in criteria]):
+        grouped[unit.response].append(unit)
+    return dict(grouped)

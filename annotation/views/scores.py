@@ -1,0 +1,69 @@
+"""A study's scores: reading, loading and downloading them."""
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotation.access import study_for_researcher
+from annotation.scores.browsing import FILTERS, find_units, scored_units, units_by_response
+from annotation.scores.exporting import export_scores
+from annotation.scores.importing import import_scores
+from metadata.files import Source
+from metadata.support.access import SignedInRequest
+from metadata.support.forms import refusals_on
+from metadata.support.pages import download, paged
+
+CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
+
+
+def responses(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    query = {key: value for key in FILTERS if (value := request.GET.get(key, "").replace("\0", ""))}
+    page = paged(request, find_units(study, query))
+    menus = {
+        "system": study.systems.values_list("name", flat=True),
+        "skill": study.rubric.skills.values_list("name", flat=True),
+        "rater": study.raters.values_list("name", flat=True),
+    }
+    context = {
+        "study": study,
+        "tab": "scores",
+        "page": page,
+        "units": scored_units(study, page),
+        "menus": [(key, options, query.get(key)) for key, options in menus.items()],
+        "other_filters": {key: value for key, value in query.items() if key not in menus},
+        "is_filtered": bool(query),
+    }
+    return render(request, "annotation/scores.html", context)
+
+
+def item(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    item = get_object_or_404(study.items.select_related("instance"), pk=pk)
+    context = {"study": study, "tab": "scores", "item": item, "responses": units_by_response(item)}
+    return render(request, "annotation/item.html", context)
+
+
+def export(request: SignedInRequest, name: str) -> StreamingHttpResponse:
+    study = study_for_researcher(request.user, name)
+    file_format = request.GET.get("format", "csv")
+    if file_format not in CONTENT_TYPES:
+        raise Http404
+    return download(export_scores(study, file_format), f"{study}-scores.{file_format}", CONTENT_TYPES[file_format])
+
+
+class ScoresUpload(forms.Form):
+    file = forms.FileField(help_text="Columns: instance, system, skill, rater and score; optionally kind and run.")
+
+
+def upload(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    form = ScoresUpload(request.POST, request.FILES) if request.method == "POST" else ScoresUpload()
+    if form.is_valid():
+        with refusals_on(form):
+            file = form.cleaned_data["file"]
+            result = import_scores(Source(file.name, file.read()), study)
+            messages.success(request, " ".join([str(result), *result.notes]))
+            return redirect("scores", study.name)
+    return render(request, "annotation/scores_upload.html", {"study": study, "tab": "scores", "form": form})

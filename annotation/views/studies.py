@@ -1,0 +1,97 @@
+"""The start page, and making and viewing a study."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth import get_user_model
+from django.db.models import Count, Exists, OuterRef, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from annotation.access import studies_of, study_for_researcher
+from annotation.models import Assignment, Rater, Round
+from annotation.panel.status import completion_of
+from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
+from metadata.models import Dataset, Rubric
+from metadata.rubrics import get_rubric
+from metadata.support.access import SignedInRequest, researchers_only
+from metadata.support.forms import refusals_on
+
+
+def home(request: SignedInRequest) -> HttpResponse:
+    submitted = Q(assignments__state=Assignment.State.SUBMITTED, assignments__claimed_at__isnull=False)
+    seats = (
+        Rater.objects.filter(user=request.user, on_panel=True)
+        .select_related("study__panel")
+        .annotate(done=Count("assignments", filter=submitted))
+        .order_by("-study__created_at")
+    )
+    real = Q(rounds__purpose=Round.Purpose.REAL, rounds__draws__item__retired=False)
+    studies = (
+        studies_of(request.user)
+        .select_related("dataset", "panel")
+        .annotate(
+            drawn=Count("rounds__draws", filter=real),
+            complete=Count("rounds__draws", filter=real & Q(rounds__draws__is_settled=True)),
+            simulated=Exists(Rater.objects.filter(study=OuterRef("pk"), simulated=True)),
+        )
+        .order_by("-created_at")
+    )
+    return render(request, "annotation/home.html", {"seats": seats, "studies": studies})
+
+
+class StudyForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="It stands in the study's address and in commands.")
+    systems = forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple, help_text="A labeler sees all of them for each instance, without names."
+    )
+    rubric = forms.ChoiceField()
+    labelers = forms.ModelMultipleChoiceField(
+        get_user_model().objects.filter(is_active=True).order_by("username"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With labelers the study opens at once. Choose none to set the panel up first, or to use only judges.",
+    )
+    sample = forms.IntegerField(
+        label="Sample size", min_value=1, required=False, help_text="How many instances people score. Empty means all."
+    )
+    labelers_per_instance = forms.IntegerField(min_value=1, max_value=MOST_LABELERS_PER_INSTANCE, initial=3)
+    seed = forms.IntegerField(
+        min_value=0, max_value=LARGEST_SEED, initial=0, help_text="The same seed draws the same sample."
+    )
+
+    def __init__(self, dataset: Dataset, data: Any) -> None:
+        systems = list(dataset.systems.values_list("name", flat=True))
+        super().__init__(data, initial={"systems": systems, "rubric": get_rubric().name})
+        rubrics = sorted(set(Rubric.objects.values_list("name", flat=True)))
+        for name, options in (("systems", systems), ("rubric", rubrics)):
+            self.fields[name].choices = [(option, option) for option in options]  # type: ignore[attr-defined]
+
+
+@researchers_only
+def new_study(request: SignedInRequest) -> HttpResponse:
+    datasets = list(Dataset.objects.filter(systems__isnull=False).distinct().order_by("-created_at"))
+    if not datasets:
+        return render(request, "annotation/new_study.html")
+    dataset = next((each for each in datasets if each.name == request.GET.get("dataset")), datasets[0])
+    form = StudyForm(dataset, request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect(create_study(dataset=dataset.name, researchers=[request.user], **form.cleaned_data))
+    return render(request, "annotation/new_study.html", {"datasets": datasets, "dataset": dataset, "form": form})
+
+
+def overview(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    raters = list(study.raters.annotate(given=Count("scores")).order_by("kind", "name"))
+    context = {
+        "study": study,
+        "tab": "overview",
+        "completion": completion_of(study),
+        "instances": study.items.filter(retired=False).count(),
+        "systems": study.systems.all(),
+        "raters": raters,
+        "panel_size": sum(rater.on_panel for rater in raters),
+        "also_labels": any(rater.on_panel and rater.user_id == request.user.pk for rater in raters),
+    }
+    return render(request, "annotation/overview.html", context)

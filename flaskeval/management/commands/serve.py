@@ -1,0 +1,63 @@
+import signal
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from waitress import create_server
+
+from flaskeval.accounts.models import User
+from flaskeval.accounts.users import add_user, issue_sign_in_link
+from judging.workers import embedded_worker
+from metadata.support import commands
+from metadata.support.errors import Problem, Refused
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+WEB_THREADS = 8
+
+
+class Command(commands.Command):
+    help = "Serve the site, with its judges' workers, in one process."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="add a demo study and print its sign-in links")
+        parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+
+    def handle(self, *, demo: bool, host: str, port: int, **_: Any) -> None:
+        if host not in LOOPBACK and not settings.FLASKEVAL_URL:
+            # Opened to the network on purpose, under names that we cannot know.
+            settings.ALLOWED_HOSTS = ["*"]
+        try:
+            server = create_server(get_wsgi_application(), host=host, port=port, threads=WEB_THREADS)
+        except (OSError, OverflowError, ValueError) as error:
+            raise Refused(Problem(f"Cannot listen on {host}:{port} ({error}).", "Choose another --port.")) from error
+
+        shown_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+        site = settings.FLASKEVAL_URL or f"http://{shown_host}:{getattr(server, 'effective_port', port)}"
+        self.stdout.write(f"flaskeval is at {site}, with its data in {settings.FLASKEVAL_HOME}")
+        if users := self._users_to_let_in(demo):
+            self.stdout.write("\nEach link signs in once:")
+            for user in users:
+                self.stdout.write(f"  {user.role:<11} {site}{issue_sign_in_link(user)}")
+        self.stdout.write("\nCtrl-C stops it.")
+        self.stdout.flush()
+        connection.close()
+
+        with embedded_worker():
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+            server.run()
+
+    def _users_to_let_in(self, demo: bool) -> list[User]:
+        if demo:
+            from flaskeval.demo import load_demo
+
+            load_demo()
+            return [User.objects.get(username=f"demo-{role}") for role in reversed(User.Role.values)]
+        admins = list(User.objects.filter(role=User.Role.ADMIN))
+        if not admins and not User.objects.filter(username__iexact="admin").exists():
+            return [add_user("admin", User.Role.ADMIN)]
+        # Until an admin has been inside, the link is the only way in.
+        return [] if any(admin.last_login or admin.has_usable_password() for admin in admins) else admins[:1]
