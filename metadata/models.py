@@ -13,6 +13,7 @@ class Rubric(models.Model):
     description = models.TextField(blank=True)
     lowest = models.SmallIntegerField(default=1)
     highest = models.SmallIntegerField(default=5)
+    built_in = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

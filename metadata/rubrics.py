@@ -18,8 +18,6 @@ from metadata.support.resources import resource_folder
 from metadata.vocabulary import ability_of
 
 DEFAULT_RUBRIC = "flask"
-# Opens the description of a version that came with the program, and of no other.
-BUILT_IN_MARK = "Built in. "
 LONGEST_NAME = 100
 SCALE_POINTS = range(2, 11)
 SKILL_FIELDS = ("name", "ability", "question", "levels")
@@ -77,14 +75,15 @@ def _latest(name: str) -> Rubric | None:
 @transaction.atomic
 def _store(name: str, text: RubricText, *, built_in: bool) -> Rubric:
     latest = _latest(name)
-    if latest and built_in and not latest.description.startswith(BUILT_IN_MARK):
+    if latest and built_in and not latest.built_in:
         return latest
     if latest and _text_of(latest) == text:
         return latest
     rubric = Rubric.objects.create(
         name=name,
         version=latest.version + 1 if latest else 1,
-        description=(BUILT_IN_MARK if built_in else "") + text.description,
+        description=text.description,
+        built_in=built_in,
         lowest=text.lowest,
         highest=text.highest,
     )
@@ -94,7 +93,7 @@ def _store(name: str, text: RubricText, *, built_in: bool) -> Rubric:
 
 def _text_of(rubric: Rubric) -> RubricText:
     skills = [SkillText(*row) for row in rubric.skills.values_list(*SKILL_FIELDS)]
-    return RubricText(rubric.description.removeprefix(BUILT_IN_MARK), rubric.lowest, rubric.highest, skills)
+    return RubricText(rubric.description, rubric.lowest, rubric.highest, skills)
 
 
 def read_rubric(path: Path) -> RubricText:
@@ -168,7 +167,7 @@ def _check_rubric(document: Any) -> RubricText:
             problems.append(Problem(message, "Rename or remove it.", line=entry.line, field="name"))
     if problems:
         raise Refused(problems)
-    description = re.sub(f"^({re.escape(BUILT_IN_MARK)})+", "", description.strip())
+    description = description.strip()
     return RubricText(description, scale[0], scale[-1], list(skills.values()))
 
 

@@ -1,7 +1,7 @@
 """What every flaskeval command shares: a ready database, exit statuses and where output goes."""
 
 from argparse import SUPPRESS, ArgumentTypeError
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -48,8 +48,13 @@ class Command(BaseCommand):
     def emit(self, chunks: Iterable[str], path: str | None = None) -> None:
         """Write a result, as it is, to a file or else to standard output."""
         with self._destination(path) as stream:
-            for chunk in chunks:
-                stream.write(chunk)
+            try:
+                for chunk in chunks:
+                    stream.write(chunk)
+            finally:
+                # If the reader has left, a half-read query must end before its connection does.
+                if isinstance(chunks, Generator):
+                    chunks.close()
 
     @contextmanager
     def _destination(self, path: str | None) -> Iterator[TextIO]:

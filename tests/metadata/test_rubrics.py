@@ -83,7 +83,7 @@ def test_an_upgrade_is_the_next_version_and_the_old_one_stays(upgrade):
     assert "by luck" in old.skills.first().levels[1]
 
 
-@pytest.mark.parametrize("description", ["Mine", rubrics.BUILT_IN_MARK + "Copied from the page"])
+@pytest.mark.parametrize("description", ["Mine", ""])
 def test_an_upgrade_leaves_a_users_version_in_place(write, upgrade, description):
     mine = import_rubric(write(SMALL.replace("Support replies", description)), "flask")
     upgrade()
