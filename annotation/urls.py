@@ -5,7 +5,7 @@ from annotation.views import desk, scores, studies
 urlpatterns = [
     path("", studies.home, name="home"),
     path("studies/", studies.home),
-    path("new-study/", studies.new_study, name="study_new"),
+    path("studies/-/new/", studies.new_study, name="study_new"),
     path("studies/<name>/", studies.overview, name="study"),
     path("studies/<name>/label/", desk.desk, name="desk"),
     path("studies/<name>/label/welcome/", desk.welcome, name="desk_welcome"),

@@ -42,7 +42,8 @@ def import_scores(source: Source, study: Study) -> ScoresImported:
         units, raters = _Units(study), _Raters(study, file.rows)
         stored = Score.objects.real(study).values_list("rater", "criterion", "response", "run", "value")
         values = {tuple(key): value for *key, value in stored}
-        new, problems = [], {}
+        new = []
+        problems: dict[tuple[str, int], Problem] = {}
         for row in file.rows:
             try:
                 rater = raters.find(row)

@@ -47,10 +47,11 @@ class StudyForm(forms.Form):
     )
     rubric = forms.ChoiceField()
     labelers = forms.ModelMultipleChoiceField(
-        get_user_model().objects.filter(is_active=True).order_by("username"),
+        # Crowd participants belong to the study that recruited them.
+        get_user_model().objects.filter(is_active=True).exclude(raters__participant_id__gt="").order_by("username"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="With labelers the study opens at once. Choose none to set the panel up first, or to use only judges.",
+        help_text="With labelers the study opens at once. Choose none to set up the panel first, or for judges only.",
     )
     sample = forms.IntegerField(
         label="Sample size", min_value=1, required=False, help_text="How many instances people score. Empty means all."

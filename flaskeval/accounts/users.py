@@ -27,7 +27,8 @@ def add_user(name: str, role: str, password: str | None = None) -> User:
     try:
         user.full_clean()
     except ValidationError as error:
-        raise Refused(Problem(text, field=field) for field, texts in error for text in texts) from error  # type: ignore[misc]
+        faults = error.message_dict.items()
+        raise Refused(Problem(text, field=field) for field, texts in faults for text in texts) from error
     user.save()
     return user
 

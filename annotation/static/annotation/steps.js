@@ -1,5 +1,5 @@
 // An assignment as the list of questions that a labeler steps through. Each step reads and writes its own answer.
-const NOT_APPLICABLE = { key: "n", value: "N/A", text: "N/A: this skill does not apply to the instruction", aside: true };
+const NOT_APPLICABLE = { key: "n", value: "N/A", text: "N/A: the skill does not apply here", aside: true };
 
 // A ten-point scale ends on the 0 key.
 const levelOption = ({ score, text }) => ({ key: String(score % 10), label: String(score), value: score, text });

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
-from waitress import create_server
+from waitress.server import create_server
 
 from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user, issue_sign_in_link
@@ -52,10 +52,10 @@ class Command(commands.Command):
 
     def _users_to_let_in(self, demo: bool) -> list[User]:
         if demo:
-            from flaskeval.demo import load_demo
+            from flaskeval.demo import DEMO_USERS, load_demo
 
             load_demo()
-            return [User.objects.get(username=f"demo-{role}") for role in reversed(User.Role.values)]
+            return [User.objects.get(username=name) for name in DEMO_USERS.values()]
         admins = list(User.objects.filter(role=User.Role.ADMIN))
         if not admins and not User.objects.filter(username__iexact="admin").exists():
             return [add_user("admin", User.Role.ADMIN)]
