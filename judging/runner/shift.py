@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 
 # Until one call is answered or this long has passed, it goes alone: a bad key then costs one request, not 64.
 FIRST_CALL_SECONDS = 2.0
-LONGEST_REST_SECONDS = 0.02
+# Small batches spread a burst of replies out, so that each free place is filled again sooner.
+REPLIES_PER_TURN = 8
+REST_SECONDS = 0.005
 LONGEST_TURN_SECONDS = 0.25
 GRACE_SECONDS = 5.0
 
@@ -41,6 +43,8 @@ class Shift:
         self._client = Client(endpoint, run.model)
         self._held: list[Call] = []
         self._unsent: list[Call] = []
+        self._callers = 0
+        self._departures: queue.SimpleQueue[tuple[Call, Request, Parameters] | None] = queue.SimpleQueue()
         self._arrivals: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
         self._unsaved: list[Attempt] = []
         self._endpoint_answers = False
@@ -51,7 +55,6 @@ class Shift:
         leave_at = float("inf")
         try:
             while time.monotonic() < leave_at:
-                began = time.monotonic()
                 try:
                     if not self._turn():
                         return
@@ -61,8 +64,9 @@ class Shift:
                     close_old_connections()
                     time.sleep(LONGEST_TURN_SECONDS)
                 if self._stopping.is_set():
-                    leave_at = min(leave_at, began + GRACE_SECONDS)
-                self._collect(rest=min(time.monotonic() - began, LONGEST_REST_SECONDS))
+                    leave_at = min(leave_at, time.monotonic() + GRACE_SECONDS)
+                self._collect()
+            self._unsaved += [self._arrivals.get() for _ in range(self._arrivals.qsize())]
             self._turn()
         except Exception as error:
             # Left running, the sweep would pay for the same calls again and meet the same error.
@@ -72,6 +76,8 @@ class Shift:
                 pause(run, f"An internal error stopped the run ({type(error).__name__}). The log has the details.")
                 run.save()
         finally:
+            for _ in range(self._callers):
+                self._departures.put(None)
             self._client.close()
             if self._held:
                 leases.release(self._run, {call.claim_token for call in self._held})
@@ -110,8 +116,11 @@ class Shift:
             self._held = [call for call in self._held if call.pk not in unneeded]
         for call in self._unsent:
             if call.pk in requests:
-                # A daemon, so that a process can leave without waiting out a slow endpoint.
-                threading.Thread(target=self._ask, args=(call, requests[call.pk], parameters), daemon=True).start()
+                self._departures.put((call, requests[call.pk], parameters))
+        while self._callers < len(self._held):
+            # Daemons, unlike an executor's threads, so that a process can leave without waiting out a slow endpoint.
+            threading.Thread(target=self._keep_asking, name="caller", daemon=True).start()
+            self._callers += 1
         self._unsent, self._last_sent = [], time.monotonic()
 
     def _room(self, held: int) -> int:
@@ -132,16 +141,20 @@ class Shift:
     def _is_ours(self, run: Run) -> bool:
         return (run.address, run.model) == (self._endpoint.address, self._client.model)
 
-    def _collect(self, rest: float) -> None:
-        # Resting as long as the turn took leaves SQLite's one lock to labelers, and lets replies share a transaction.
-        time.sleep(rest)
+    def _collect(self) -> None:
+        # A rest leaves SQLite's one lock to labelers, and lets replies share a transaction.
+        time.sleep(REST_SECONDS)
         with suppress(queue.Empty):
             self._unsaved.append(self._arrivals.get(timeout=LONGEST_TURN_SECONDS))
-            while True:
+            while len(self._unsaved) < REPLIES_PER_TURN:
                 self._unsaved.append(self._arrivals.get_nowait())
         self._endpoint_answers |= any(isinstance(attempt.answer, Reply) for attempt in self._unsaved)
 
-    def _ask(self, call: Call, request: Request, parameters: Parameters) -> None:
+    def _keep_asking(self) -> None:
+        while departure := self._departures.get():
+            self._arrivals.put(self._ask(*departure))
+
+    def _ask(self, call: Call, request: Request, parameters: Parameters) -> Attempt:
         began, result = time.monotonic(), None
         try:
             answer = self._client.ask(request.prompt, parameters)
@@ -156,7 +169,7 @@ class Shift:
                 # Whatever went wrong, the reply is paid for and is kept.
                 why = str(error) if isinstance(error, Unreadable) else f"Reading it raised {type(error).__name__}."
                 answer = replace(answer, outcome=Outcome.UNREADABLE, detail=self._endpoint.clean_reply(why))
-        self._arrivals.put(Attempt(call, request.prompt, parameters, answer, seconds, result))
+        return Attempt(call, request.prompt, parameters, answer, seconds, result)
 
 
 def _fields(run: Run) -> dict[str, object]:
