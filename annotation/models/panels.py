@@ -21,7 +21,7 @@ class Panel(models.Model):
     labelers_per_instance = models.PositiveSmallIntegerField(default=3)
     claim_minutes = models.PositiveSmallIntegerField(default=30)
     is_dealt = models.BooleanField(default=False, help_text="Work is dealt out in advance, not pulled from the queue.")
-    cap = models.PositiveIntegerField(null=True, blank=True, help_text="The most that one labeler pulls.")
+    cap = models.PositiveIntegerField(null=True, blank=True, help_text="The most that one labeler is given.")
     asks_metadata = models.BooleanField(default=False, help_text="Also ask about the domain and the difficulty.")
     masked_terms = models.JSONField(default=list, blank=True, help_text="Hidden from labelers in every response.")
 

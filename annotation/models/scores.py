@@ -48,7 +48,7 @@ class Rater(models.Model):
 class ScoreQuerySet(models.QuerySet["Score"]):
     def counted(self, study: Study) -> "ScoreQuerySet":
         """The scores that enter a study's figures."""
-        return self.real(study).filter(rater__excluded_reason="")
+        return self.real(study).filter(rater__excluded_reason="", lost_slot=False)
 
     def real(self, study: Study) -> "ScoreQuerySet":
         """The scores that would count if nobody were excluded: no pilots, calibration, checks or retired items."""
@@ -70,6 +70,9 @@ class Score(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, related_name="scores", db_index=False)
     comment = models.TextField(blank=True, help_text="A judge's reasons, or an imported comment.")
     seconds = models.FloatField(null=True)
+    lost_slot = models.BooleanField(
+        db_default=False, default=False, help_text="An exclusion reopened its slot, and it has not got one back."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ScoreQuerySet.as_manager()

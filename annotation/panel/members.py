@@ -6,6 +6,8 @@ from django.contrib.auth import get_user_model
 from django.db import transaction
 
 from annotation.models import Rater, Study
+from annotation.panel.dealing import deal
+from annotation.panel.slots import lock_panel
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
 
@@ -21,6 +23,7 @@ def users_named(names: Sequence[str], role: str = "labeler") -> list[User]:
 @transaction.atomic
 def add_labelers(study: Study, users: Iterable[User]) -> list[Rater]:
     """Put users on the panel. Scores imported under a user's name are taken to be theirs."""
+    lock_panel(study.pk)
     raters = []
     for user in users:
         rater = study.raters.filter(user=user).first() or study.raters.filter(name=user.username).first()
@@ -30,4 +33,5 @@ def add_labelers(study: Study, users: Iterable[User]) -> list[Rater]:
         rater.user, rater.on_panel = user, True
         rater.save()
         raters.append(rater)
+    deal(study)
     return raters

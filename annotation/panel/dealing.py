@@ -1,0 +1,124 @@
+"""Dealing a panel's work out in advance."""
+
+import math
+from collections import defaultdict
+from itertools import permutations
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.labeling.claims import release_overdue
+from annotation.labeling.eligibility import WITH_KNOWN_SCORES
+from annotation.models import Assignment, Draw, Panel, Rater, Round, Study
+from annotation.panel.seating import Seating, Table
+from annotation.panel.slots import lowest_free
+
+State = Assignment.State
+Purpose = Round.Purpose
+_DELETED_AT_ONCE = 5_000
+
+
+@transaction.atomic
+def deal(study: Study) -> None:
+    """Bring a dealt, launched panel's hands up to date. Dealing again changes nothing. The caller holds `lock_panel`.
+
+    Free slots of the open rounds are filled, and untouched work leaves whoever may no longer have it, or has more than
+    their share.
+    """
+    panel = Panel.objects.get(pk=study.pk)
+    if not panel.is_dealt or panel.state not in (Panel.State.OPEN, Panel.State.PAUSED):
+        return
+    release_overdue(panel)
+    seating = seating_of(study, panel)
+    seating.fill()
+    seating.shuffle_hands()
+    seating.even_out()
+    _store({(table.draw, labeler) for labeler, hand in seating.hands.items() for table in hand}, panel)
+
+
+def working_labelers(study: Study) -> QuerySet[Rater]:
+    """Those who can be given work."""
+    members = Rater.objects.filter(study=study, on_panel=True, excluded_reason="", user__is_active=True)
+    return members.exclude(passed_calibration=False)
+
+
+def seating_of(study: Study, panel: Panel, *, lapsed_may_return: bool = False) -> Seating:
+    """The open rounds as they stand, without the dealt work that its labeler may no longer have.
+
+    A claim that ran out is never dealt to its labeler again, though they may pull it from the queue.
+    """
+    labelers = list(working_labelers(study).order_by("pk"))
+    seating = Seating({labeler.pk: math.inf if panel.cap is None else panel.cap for labeler in labelers}, study.seed)
+    tables = _tables(study, panel, labelers)
+    seating.tables = list(tables.values())
+
+    dealt, filling, met_as_known = [], defaultdict(list), defaultdict(set)
+    fields = ("draw", "draw__item", "draw__round", "draw__round__purpose", "rater", "state", "slot", "claimed_at")
+    attempts = Assignment.objects.filter(rater__study=study).order_by("draw__round", "draw__position", "pk")
+    for draw, item, round_, purpose, rater, state, slot, claimed_at in attempts.values_list(*fields):
+        if state == State.DEALT:
+            dealt.append((rater, draw))
+            continue
+        # Dealt work is done whatever the cap, so there the hidden checks come on top of it.
+        is_capped = purpose != Purpose.CALIBRATION and not (panel.is_dealt and purpose == Purpose.CHECK)
+        if is_capped and claimed_at and state in (State.HELD, State.SUBMITTED) and rater in seating.room:
+            seating.room[rater] -= 1
+        if purpose in WITH_KNOWN_SCORES:
+            met_as_known[item].add(rater)
+        elif draw in tables and not (lapsed_may_return and state == State.EXPIRED):
+            tables[draw].eligible.discard(rater)
+        if slot is not None:
+            filling[draw].append(rater)
+            seating.loads[round_, rater] += 1
+
+    for raters in filling.values():
+        seating.meetings.update(permutations(raters, 2))
+    for table in seating.tables:
+        table.seated.update(filling[table.draw])
+        table.free -= len(table.seated)
+        table.eligible -= met_as_known[table.item]
+    for rater, draw in dealt:
+        if draw in tables and rater in tables[draw].eligible and seating.room[rater] > 0:
+            seating.seat(rater, tables[draw])
+    return seating
+
+
+def _tables(study: Study, panel: Panel, labelers: list[Rater]) -> dict[int, Table]:
+    """By draw, in the order they are worked on: pilots first."""
+    draws = Draw.objects.filter(
+        round__study=study, round__is_open=True, round__purpose__in=[Purpose.PILOT, Purpose.REAL], is_settled=False
+    ).order_by("round__purpose", "round", "position")
+    fields = ("pk", "round", "item", "item__instance__domains", "item__instance__sensitive")
+    return {
+        pk: Table(pk, round_, item, panel.labelers_per_instance, _suited(labelers, domains, sensitive))
+        for pk, round_, item, domains, sensitive in draws.values_list(*fields)
+    }
+
+
+def _suited(labelers: list[Rater], domains: list[str], sensitive: bool) -> set[int]:
+    """The rule of `eligibility.suits`, for a whole panel without a query for each labeler."""
+    return {
+        labeler.pk
+        for labeler in labelers
+        if not (sensitive and labeler.avoids_sensitive)
+        and (not labeler.domains or any(domain in labeler.domains for domain in domains))
+    }
+
+
+def _store(wanted: set[tuple[int, int]], panel: Panel) -> None:
+    """Make the dealt assignments these pairs of a draw and a rater."""
+    withdrawn, taken = [], defaultdict(list)
+    live = Assignment.objects.filter(rater__study=panel.pk, slot__isnull=False)
+    for pk, draw, rater, state, slot in live.values_list("pk", "draw", "rater", "state", "slot"):
+        if state == State.DEALT and (draw, rater) not in wanted:
+            withdrawn.append(pk)
+        else:
+            wanted.discard((draw, rater))
+            taken[draw].append(slot)
+    for start in range(0, len(withdrawn), _DELETED_AT_ONCE):
+        Assignment.objects.filter(pk__in=withdrawn[start : start + _DELETED_AT_ONCE]).delete()
+    new = []
+    for draw, rater in sorted(wanted):
+        taken[draw].append(lowest_free(taken[draw], panel))
+        new.append(Assignment(draw_id=draw, rater_id=rater, state=State.DEALT, slot=taken[draw][-1]))
+    Assignment.objects.bulk_create(new)
