@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from annotation.models.studies import Item, Study
-from metadata.models import System
+from metadata.models import Skill, System
 
 
 class Panel(models.Model):
@@ -50,8 +50,13 @@ class Round(models.Model):
     name = models.TextField(help_text="For researchers only: it may name a system.")
     purpose = models.CharField(max_length=12, choices=Purpose, default=Purpose.REAL)
     systems = models.ManyToManyField(System, related_name="+")
-    guidelines = models.TextField(blank=True)
+    guidelines = models.TextField(blank=True, help_text="As they stood when its work began.")
+    guidelines_version = models.PositiveIntegerField(default=0)
+    revised_midway = models.BooleanField(default=False, help_text="The guidelines changed while it was under way.")
     is_open = models.BooleanField(default=True)
+    is_random = models.BooleanField(default=True, help_text="False if any of its instances were chosen by id.")
+    topped_up_skill = models.ForeignKey(Skill, models.PROTECT, null=True, related_name="+", db_index=False)
+    before_launch = models.BooleanField(default=False, help_text="A pilot that opened the panel for itself alone.")
 
     class Meta:
         ordering = ["number"]
