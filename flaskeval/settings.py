@@ -45,6 +45,7 @@ FLASKEVAL_CALL_TIMEOUT = env.float("FLASKEVAL_CALL_TIMEOUT", 600)
 INSTALLED_APPS = [
     "flaskeval",
     "flaskeval.accounts",
+    "flaskeval.accounts.invitations",
     "flaskeval.reports",
     "judging",
     "annotation",
@@ -116,8 +117,7 @@ REST_FRAMEWORK = {
 
 USE_I18N = False
 TIME_ZONE = env.str("FLASKEVAL_TIME_ZONE", "UTC")
-DATE_FORMAT = "j M Y"
-DATETIME_FORMAT = "j M Y, H:i"
+LANGUAGE_CODE = "en-gb"
 
 LOGGING = {
     "version": 1,

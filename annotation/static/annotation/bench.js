@@ -51,21 +51,23 @@ export function drawStep(steps, cursor, entries, submitWord) {
     const shown = option && (option.mark ?? String(option.value));
     return make("span", { class: option ? "mark given" : "mark" }, shown ?? "·");
   };
+  const name = (each) => make("span", { class: "name", title: each.name }, each.name);
   const jump = (kind, target, isCurrent, ...children) => {
     const index = steps.indexOf(target);
     return make("button", { id: `${kind}-${index}`, "data-go": index, "aria-current": isCurrent }, ...children);
   };
 
-  const groups = [...new Set(steps.map(({ group }) => group))].map((name) => steps.filter(({ group }) => group === name));
+  const groups = [...new Set(steps.map(({ group }) => group))].map((label) => steps.filter(({ group }) => group === label));
   byId("picker").replaceChildren(
     ...groups.map((group) => jump("group", group[0], group.includes(step), make("b", {}, group[0].group), ...group.map(mark))),
   );
   byId("steps").replaceChildren(
-    ...groups.find((group) => group.includes(step)).map((each) => jump("step", each, each === step, each.name, mark(each))),
+    ...groups.find((group) => group.includes(step)).map((each) => jump("step", each, each === step, name(each), mark(each))),
   );
   byId("step-title").textContent = step.title;
   byId("step-question").textContent = step.question;
   byId("options").replaceChildren(...step.options.map((option) => optionButton(option, step.read(entries))));
+  fitOptions();
   if (step.responses.length) markCurrent(step.responses);
   else if (!byId("responses").querySelector(".current")) byId("responses").firstChild.classList.add("current");
 
@@ -75,6 +77,13 @@ export function drawStep(steps, cursor, entries, submitWord) {
   byId("comment-button").classList.toggle("filled", Boolean(entries.comment));
   // The buttons were made anew, and someone using Tab or a screen reader must not lose their place.
   if (focused) byId(focused)?.focus({ preventScroll: true });
+}
+
+// Wordy rubrics and short windows get smaller type before any level goes out of sight.
+function fitOptions() {
+  const options = byId("options");
+  options.parentElement.classList.remove("dense");
+  options.parentElement.classList.toggle("dense", options.scrollHeight > options.clientHeight);
 }
 
 function optionButton({ key, label, value, text, aside }, chosen) {

@@ -51,5 +51,6 @@ function styleOf(body, fenced) {
   const isDrawn = (line) => 2 * (line.match(/[\p{L}\p{N}]/gu)?.length ?? 0) < line.replace(/\s/g, "").length;
   if (lines.length > 2 && share((line) => isTableRow(line) || isDrawn(line)) > 0.7) return "code-like figure";
   const isCode = (line) => !LIST_ITEM.test(line) && /^(\t| {2,})\S|\S {3,}\S|[{};]\s*$|^(def|class|import|#include) /.test(line);
-  return fenced || share(isCode) >= 0.4 ? "code-like" : "";
+  const opensBlock = (line, index) => /[:{]\s*$/.test(line) && /^\s/.test(lines[index + 1] ?? "") && isCode(lines[index + 1]);
+  return fenced || lines.some(opensBlock) || share(isCode) >= 0.4 ? "code-like" : "";
 }
