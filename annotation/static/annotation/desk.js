@@ -247,7 +247,7 @@ document.addEventListener("keydown", (event) => {
   if (dialog) return dialog.id === { "?": "keys-dialog", g: "guidelines-dialog" }[event.key] && dialog.close();
   if (["Enter", " "].includes(event.key) && event.target.closest("a, button, summary")) return;
   // On some keyboards the digits need Shift, so the key's place counts as well as its character.
-  const digit = !event.shiftKey && event.code.match(/^Digit(\d)$/)?.[1];
+  const digit = !event.shiftKey && !keysByScreen.bench[event.key] && event.code.match(/^Digit(\d)$/)?.[1];
   const key = digit || (event.key.length === 1 ? event.key.toLowerCase() : event.key);
   const screen = Object.keys(keysByScreen).find(isShowing);
   const scores = screen === "bench" && /^[\dn]$/.test(key);
