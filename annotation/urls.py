@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.views import desk, scores, studies
+from annotation.views import desk, review, scores, studies
 
 urlpatterns = [
     path("", studies.home, name="home"),
@@ -14,4 +14,8 @@ urlpatterns = [
     path("studies/<name>/scores/export/", scores.export, name="scores_export"),
     path("studies/<name>/scores/import/", scores.upload, name="scores_import"),
     path("studies/<name>/items/<int:pk>/", scores.item, name="item"),
+    path("studies/<name>/items/<int:pk>/use/", review.use, name="known_use"),
+    path("studies/<name>/review/", review.queue, name="review"),
+    path("studies/<name>/review/export/", review.export, name="known_export"),
+    path("studies/<name>/panel/known/", review.known, name="panel_known"),
 ]

@@ -5,6 +5,7 @@ urlpatterns = [
     path("api/v1/", include("annotation.api")),
     path("api/v1/", include("flaskeval.reports.api")),
     path("", include("flaskeval.reports.urls")),
+    path("", include("flaskeval.accounts.invitations.urls")),
     path("", include("judging.urls")),
     path("", include("annotation.urls")),
     path("", include("metadata.urls")),

@@ -42,6 +42,7 @@ def _is_close(value: float | None, known: float | None, tolerance: int) -> bool:
 def accuracy_by_labeler(panel: Panel, purpose: str, labeler: Rater | None = None) -> dict[int, tuple[int, int]]:
     """For each rater's id: how many known scores they came close to, and of how many."""
     scores = Score.objects.filter(assignment__draw__round__study=panel.pk, assignment__draw__round__purpose=purpose)
+    scores = scores.filter(assignment__draw__is_settled=False)  # A withdrawn instance grades nobody.
     marks = defaultdict(list)
     for each in grade(scores.filter(rater=labeler) if labeler else scores, panel):
         marks[each.rater].append(each.is_right)

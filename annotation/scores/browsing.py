@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotation.models import Criterion, Item, Rater, Score, Study
+from annotation.models import Criterion, Item, KnownScore, Rater, Score, Study
 from annotation.scores.values import shown
 from metadata.models import Response
 from metadata.tags import tagged
@@ -43,6 +43,7 @@ class ScoredUnit:
     response: Response
     people: list[Verdict] = field(default_factory=list)
     judges: list[Verdict] = field(default_factory=list)
+    known: KnownScore | None = None
 
     @property
     def human_mean(self) -> float | None:
@@ -71,6 +72,9 @@ def scored_units(study: Study, pairs: Iterable[tuple[int, int]]) -> list[ScoredU
             comment = score.assignment.comment if score.assignment else score.comment
             verdicts = unit.people if score.rater.kind == Rater.Kind.HUMAN else unit.judges
             verdicts.append(Verdict(score.rater, score.run, score.value, comment))
+    for known in KnownScore.objects.filter(criterion__in=criteria, response__in=responses).select_related("set_by"):
+        if unit := units.get((known.criterion_id, known.response_id)):
+            unit.known = known
     return list(units.values())
 
 

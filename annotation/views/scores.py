@@ -1,16 +1,23 @@
 """A study's scores: reading, loading and downloading them."""
 
+from itertools import chain
+
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.access import study_for_researcher
+from annotation.review.known_items import USES, known_draws, obstacle_to_use, use_as_known
+from annotation.review.known_scores import set_known_scores
 from annotation.scores.browsing import FILTERS, find_units, scored_units, units_by_response
 from annotation.scores.exporting import export_scores
 from annotation.scores.importing import import_scores
+from annotation.views.review_forms import KnownScoreForm, changed_answers
 from metadata.files import Source
 from metadata.support.access import SignedInRequest
+from metadata.support.errors import Refused
 from metadata.support.forms import refusals_on
 from metadata.support.pages import download, paged
 
@@ -41,7 +48,35 @@ def responses(request: SignedInRequest, name: str) -> HttpResponse:
 def item(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
     study = study_for_researcher(request.user, name)
     item = get_object_or_404(study.items.select_related("instance"), pk=pk)
-    context = {"study": study, "tab": "scores", "item": item, "responses": units_by_response(item)}
+    sent, refusal = request.POST if request.method == "POST" else None, ""
+    by_response = {
+        response: [KnownScoreForm(unit, study.rubric.scale, sent) for unit in units]
+        for response, units in units_by_response(item).items()
+    }
+    entries = list(chain.from_iterable(by_response.values()))
+    if sent is not None and all(form.is_valid() for form in entries):
+        try:
+            with transaction.atomic():
+                set_known_scores(item, changed_answers(entries), request.user)
+                if purpose := sent.get("use"):
+                    use_as_known(item, purpose)
+        except Refused as error:
+            refusal = str(error)
+        else:
+            now = f" Instance {item.instance.key} is now a {USES[purpose]}." if purpose else ""
+            messages.success(request, f"The known scores are saved.{now}")
+            return redirect("panel_known", name) if purpose else redirect("item", name, pk)
+    draw = known_draws(study).filter(item=item).first()
+    context = {
+        "study": study,
+        "tab": "scores",
+        "item": item,
+        "responses": by_response,
+        "use": USES[draw.round.purpose] if draw else "",
+        "obstacle": obstacle_to_use(item),
+        "is_refused": sent is not None,
+        "refusal": refusal,
+    }
     return render(request, "annotation/item.html", context)
 
 

@@ -46,13 +46,13 @@ def set_password(user: User, password: str | None, *, save: bool = True) -> None
 
 def issue_token(user: User, name: str = "command line") -> str:
     token = "fe_" + secrets.token_urlsafe(32)
-    ApiToken.objects.create(user=user, name=name, digest=_digest(token))
+    ApiToken.objects.create(user=user, name=name, digest=digest_of(token))
     return token
 
 
 def user_with_token(token: str) -> User | None:
     try:
-        return User.objects.get(tokens__digest=_digest(token), is_active=True)
+        return User.objects.get(tokens__digest=digest_of(token), is_active=True)
     except User.DoesNotExist:
         return None
 
@@ -62,7 +62,7 @@ def issue_sign_in_link(user: User) -> str:
     """The path of a link that works once. It ends the user's earlier links."""
     secret = secrets.token_urlsafe(24)
     user.sign_in_links.all().delete()
-    SignInLink.objects.create(user=user, digest=_digest(secret), expires_at=timezone.now() + LINK_LIFETIME)
+    SignInLink.objects.create(user=user, digest=digest_of(secret), expires_at=timezone.now() + LINK_LIFETIME)
     return reverse("sign_in_link", args=[secret])
 
 
@@ -78,8 +78,8 @@ def use_sign_in_link(secret: str) -> User | None:
 
 
 def _live_links(secret: str) -> QuerySet[SignInLink]:
-    return SignInLink.objects.filter(digest=_digest(secret), expires_at__gt=timezone.now(), user__is_active=True)
+    return SignInLink.objects.filter(digest=digest_of(secret), expires_at__gt=timezone.now(), user__is_active=True)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,95 @@
+"""Which instances with known scores serve as calibration items and as hidden checks."""
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+
+from annotation.labeling.eligibility import WITH_KNOWN_SCORES
+from annotation.labeling.known import decide_calibration
+from annotation.models import Assignment, Draw, Item, KnownScore, Round, Study
+from annotation.panel.slots import lock_panel
+from metadata.support.errors import Problem, Refused
+
+Purpose = Round.Purpose
+USES = {Purpose.CALIBRATION.value: "calibration item", Purpose.CHECK.value: "hidden check"}
+
+
+def known_draws(study: Study) -> QuerySet[Draw]:
+    """Those in use. A withdrawn one is settled."""
+    return Draw.objects.filter(round__study=study, round__purpose__in=WITH_KNOWN_SCORES, is_settled=False)
+
+
+def awaited_draws(study: Study) -> QuerySet[Draw]:
+    """Those that labelers have still to score in earnest."""
+    in_earnest = Q(round__purpose=Purpose.REAL) | Q(round__purpose=Purpose.PILOT, round__is_open=True)
+    return Draw.objects.filter(in_earnest, round__study=study, is_settled=False)
+
+
+def outside_sample(study: Study) -> QuerySet[Item]:
+    """From the far end of the random order, which a growing sample reaches last."""
+    drawn = Draw.objects.filter(item=OuterRef("pk")).exclude(round__purpose__in=WITH_KNOWN_SCORES)
+    return study.items.filter(~Exists(drawn), retired=False).order_by("-position")
+
+
+def gradable(item: Item, round_: Round) -> QuerySet[KnownScore]:
+    return KnownScore.objects.filter(criterion__item=item, response__system__in=round_.systems.all())
+
+
+def obstacle_to_use(item: Item) -> Problem | None:
+    if item.retired:
+        return Problem("A corrected copy has taken this instance's place.", "Use the copy.")
+    if awaited_draws(item.study).filter(item=item).exists():
+        cure = "Wait until it is complete, or choose an instance outside the sample."
+        return Problem("Labelers have still to score this instance, so it cannot test them.", cure)
+    if draw := known_draws(item.study).filter(item=item).first():
+        return Problem(f"This instance is a {USES[draw.round.purpose]} already.", "Withdraw it first.")
+    return None
+
+
+@transaction.atomic
+def use_as_known(item: Item, purpose: str) -> Draw:
+    """Labelers who have met the instance are never given it again, and its real scores stay in the figures."""
+    if purpose not in USES:
+        raise Refused("An instance can be a calibration item or a hidden check.")
+    lock_panel(item.study_id)
+    if obstacle := obstacle_to_use(item):
+        raise Refused(obstacle)
+    round_ = _round_for(item.study, purpose)
+    if not gradable(item, round_).exists():
+        systems = ", ".join(round_.systems.values_list("name", flat=True))
+        raise Refused(Problem("There is no known score to grade by.", f"Set one on a response of: {systems}."))
+    fields = {
+        "is_settled": False,
+        "position": (round_.draws.aggregate(last=Max("position"))["last"] or 0) + 1,
+        # All of them, known or not: a check must look like any other instance.
+        "criterion_ids": list(item.criteria.values_list("pk", flat=True)),
+    }
+    return Draw.objects.update_or_create(fields, round=round_, item=item)[0]
+
+
+@transaction.atomic
+def withdraw_known(item: Item) -> None:
+    """It goes to nobody else, and grades nobody. Work done on it is kept, since it is paid for."""
+    panel = lock_panel(item.study_id)
+    draw = known_draws(item.study).filter(item=item).first()
+    if draw is None:
+        raise Refused("This instance is neither a calibration item nor a hidden check.")
+    if draw.assignments.exists():
+        Draw.objects.filter(pk=draw.pk).update(is_settled=True)
+    else:
+        draw.delete()
+    if draw.round.purpose == Purpose.CALIBRATION:
+        # For some it was the only item left, so no submit of theirs would ever apply the pass mark.
+        practising = Assignment.objects.filter(draw__round=draw.round_id, state=Assignment.State.HELD)
+        for labeler in item.study.raters.filter(passed_calibration=None).exclude(assignments__in=practising):
+            decide_calibration(labeler, panel)
+
+
+def _round_for(study: Study, purpose: str) -> Round:
+    """The study's one round of this purpose. It shows the same systems as the main sample."""
+    if existing := study.rounds.filter(purpose=purpose).first():
+        return existing
+    main = study.rounds.filter(purpose=Purpose.REAL).first()
+    number = (study.rounds.aggregate(last=Max("number"))["last"] or 0) + 1
+    round_ = Round.objects.create(study=study, number=number, purpose=purpose, name=f"{USES[purpose].capitalize()}s")
+    round_.systems.set((main or study).systems.all())
+    return round_

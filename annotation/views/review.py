@@ -1,0 +1,105 @@
+"""The review queue, and the page of calibration items and hidden checks."""
+
+from django.contrib import messages
+from django.db.models import Count, Exists, OuterRef, Q, Subquery
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.access import study_for_researcher
+from annotation.models import Assignment, Criterion, Round, Study
+from annotation.review.known_items import USES, awaited_draws, known_draws, outside_sample, use_as_known, withdraw_known
+from annotation.review.known_scores import export_known_scores, known_scores, set_known_scores
+from annotation.review.queue import disagreements
+from annotation.scores.browsing import ScoredUnit, scored_units, units_by_response
+from annotation.views.review_forms import KnownScoreForm, changed_answers
+from metadata.support.access import SignedInRequest
+from metadata.support.forms import refusals_on
+from metadata.support.pages import download, paged, refusals_as_messages
+
+SHOWN = {"open": False, "resolved": True, "all": None}
+SUGGESTIONS = 8
+
+
+def queue(request: SignedInRequest, name: str) -> HttpResponse:
+    study, refused = study_for_researcher(request.user, name), None
+    if request.method == "POST":
+        refused = form = KnownScoreForm(_posted_unit(request, study), study.rubric.scale, request.POST)
+        if form.is_valid():
+            with refusals_on(form):
+                if answers := changed_answers([form]):
+                    set_known_scores(form.unit.criterion.item, answers, request.user)
+                    messages.success(request, f"Saved for instance {form.unit.criterion.item.instance.key}.")
+                return redirect(request.get_full_path())
+    skill, show = request.GET.get("skill", "").replace("\0", ""), request.GET.get("show", "open")
+    page = paged(request, disagreements(study, skill=skill, resolved=SHOWN.get(show, False)), size=10)
+    shown = [KnownScoreForm(unit, study.rubric.scale) for unit in scored_units(study, page)]
+    context = {
+        "study": study,
+        "tab": "review",
+        "page": page,
+        "forms": [refused, *(form for form in shown if form.prefix != refused.prefix)] if refused else shown,
+        "skills": study.rubric.skills.values_list("name", flat=True),
+        "skill": skill,
+        "show": show,
+    }
+    return render(request, "annotation/review.html", context)
+
+
+def _posted_unit(request: SignedInRequest, study: Study) -> ScoredUnit:
+    try:
+        ids = int(request.POST.get("criterion", "")), int(request.POST.get("response", ""))
+    except ValueError:
+        raise Http404 from None
+    item = get_object_or_404(Criterion, pk=ids[0], item__study=study).item
+    for units in units_by_response(item).values():
+        for unit in units:
+            if (unit.criterion.pk, unit.response.pk) == ids:
+                return unit
+    raise Http404
+
+
+def export(request: SignedInRequest, name: str) -> StreamingHttpResponse:
+    study = study_for_researcher(request.user, name)
+    return download(export_known_scores(study), f"{study}-known-scores.csv", "text/csv")
+
+
+def known(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    if key := request.GET.get("instance", "").replace("\0", "").strip():
+        if found := study.items.filter(instance__key=key, retired=False).first():
+            return redirect("item", name, found.pk)
+        messages.error(request, f"This study has no instance '{key}'.")
+    answers = known_scores(study).filter(criterion__item=OuterRef("pk"))
+    draws = known_draws(study).filter(item=OuterRef("pk"))
+    submitted = Count("assignments", filter=Q(assignments__state=Assignment.State.SUBMITTED))
+    items = study.items.filter(Exists(answers)).annotate(
+        known=Subquery(answers.values("criterion__item").annotate(n=Count("pk")).values("n")),
+        purpose=Subquery(draws.values("round__purpose")),
+        taken=Subquery(draws.annotate(n=submitted).values("n")),
+        in_use=Exists(draws),
+        is_awaited=Exists(awaited_draws(study).filter(item=OuterRef("pk"))),
+    )
+    context = {
+        "study": study,
+        "tab": "panel",
+        "section": "known",
+        "page": paged(request, items.select_related("instance").order_by("-in_use", "purpose", "is_awaited", "pk")),
+        "calibration": known_draws(study).filter(round__purpose=Round.Purpose.CALIBRATION).count(),
+        "checks": known_draws(study).filter(round__purpose=Round.Purpose.CHECK).count(),
+        "suggested": outside_sample(study).filter(~Exists(answers)).select_related("instance")[:SUGGESTIONS],
+    }
+    return render(request, "annotation/known.html", context)
+
+
+@require_POST
+def use(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
+    item = get_object_or_404(study_for_researcher(request.user, name).items, pk=pk)
+    with refusals_as_messages(request):
+        if (purpose := request.POST.get("use", "")) == "withdraw":
+            withdraw_known(item)
+            messages.success(request, f"Instance {item.instance.key} is withdrawn. Its known scores are kept.")
+        else:
+            use_as_known(item, purpose)
+            messages.success(request, f"Instance {item.instance.key} is now a {USES[purpose]}.")
+    return redirect("panel_known", name)

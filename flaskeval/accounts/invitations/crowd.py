@@ -1,0 +1,81 @@
+"""The crowd link. A participant's id is no secret, so it can start work but never resume it."""
+
+import re
+import secrets
+
+from django.core.signing import BadSignature, Signer
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from annotation.models import Panel, Rater, Study
+from annotation.panel.members import add_labelers
+from annotation.panel.slots import lock_panel
+from flaskeval.accounts.invitations.models import CrowdLink
+from flaskeval.accounts.invitations.personal import check_not_closed
+from flaskeval.accounts.models import User
+from flaskeval.accounts.users import add_user
+from metadata.support.errors import Conflict, Problem, Refused
+
+
+@transaction.atomic
+def set_crowd_link(study: Study, *, is_on: bool = True, limit: int | None = None, renew: bool = False) -> CrowdLink:
+    """Renewing ends the old address. Those who have joined go on either way."""
+    panel = lock_panel(study.pk)
+    link = CrowdLink.objects.filter(study=study).first() or CrowdLink(study=study)
+    link.is_on, link.limit = is_on, limit
+    if renew or not link.key:
+        link.key = secrets.token_hex(6)
+    link.save()
+    _ensure_completion_code(panel)
+    return link
+
+
+def crowd_path(link: CrowdLink) -> str:
+    return reverse("crowd", args=[_signer().sign(link.key)])
+
+
+def crowd_link_at(secret: str) -> CrowdLink | None:
+    try:
+        return CrowdLink.objects.select_related("study__panel").filter(key=_signer().unsign(secret)).first()
+    except BadSignature:
+        return None
+
+
+def participants(study: Study) -> QuerySet[Rater]:
+    return study.raters.exclude(participant_id="")
+
+
+@transaction.atomic
+def join_crowd(link: CrowdLink, participant_id: str, user: User | None = None) -> User:
+    """Seats a newcomer. `user` is whoever is signed in: someone from another study keeps their account."""
+    study, panel = link.study, lock_panel(link.study_id)
+    if not re.fullmatch(r"[A-Za-z0-9_.@+-]{1,200}", participant_id):
+        raise Refused(Problem("That is not a participant id.", "Copy yours from the platform that sent you here."))
+    if participants(study).filter(participant_id__iexact=participant_id).exists():
+        raise Conflict("This id has joined the study already.")
+    if user and user.is_researcher:
+        raise Refused(Problem("You are signed in as a researcher.", "To try the link, open it in a private window."))
+    if user and study.raters.filter(user=user).exists():
+        raise Refused("You have taken part in this study already, and nobody can do so twice.")
+    check_not_closed(panel)
+    is_full = link.limit is not None and participants(study).filter(on_panel=True).count() >= link.limit
+    if is_full or not link.is_on:
+        raise Refused(Problem("This study takes no more participants.", "Please return it on your platform."))
+
+    user = user or add_user(f"crowd-{secrets.token_hex(5)}", User.Role.LABELER)
+    [seat] = add_labelers(study, [user])
+    seat.participant_id = participant_id
+    seat.save(update_fields=["participant_id"])
+    _ensure_completion_code(panel)
+    return user
+
+
+def _ensure_completion_code(panel: Panel) -> None:
+    if not panel.completion_code:
+        panel.completion_code = secrets.token_hex(4).upper()
+        panel.save(update_fields=["completion_code"])
+
+
+def _signer() -> Signer:
+    return Signer(salt="crowd link", sep=".")

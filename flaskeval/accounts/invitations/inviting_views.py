@@ -1,0 +1,107 @@
+"""The researcher's page for bringing people onto a panel."""
+
+from urllib.parse import quote
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotation.access import study_for_researcher
+from annotation.models import Study
+from annotation.panel.members import add_labelers, users_named
+from flaskeval.accounts.invitations.crowd import crowd_path, participants, set_crowd_link
+from flaskeval.accounts.invitations.models import CrowdLink
+from flaskeval.accounts.invitations.personal import LIFETIME, Issued, invite, invite_back, withdraw_invitation
+from metadata.files.writing import csv_lines
+from metadata.support.access import SignedInRequest
+from metadata.support.forms import refusals_on
+from metadata.support.pages import paged, refusals_as_messages
+
+
+class InviteForm(forms.Form):
+    names = forms.CharField(
+        label="Names or e-mail addresses",
+        strip=False,
+        widget=forms.Textarea({"rows": 4}),
+        help_text="One to a line. Each gets a link, which you send yourself.",
+    )
+
+
+class ExistingForm(forms.Form):
+    accounts = forms.CharField(label="Account names", help_text="Separate them with commas.")
+
+
+class CrowdForm(forms.Form):
+    limit = forms.IntegerField(
+        label="Most participants", required=False, min_value=1, max_value=1_000_000, help_text="Empty for no limit."
+    )
+
+
+class ReturnForm(forms.Form):
+    participant = forms.CharField(label="Participant id", max_length=200)
+
+
+FORMS = {"invite": InviteForm, "add": ExistingForm, "crowd": CrowdForm, "back": ReturnForm}
+
+
+@never_cache
+def invitations(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    link, sent = CrowdLink.objects.filter(study=study).first(), request.POST.get("form", "")
+    initial = {"limit": link.limit if link else None}
+    shown = {key: form(request.POST if key == sent else None, initial=initial) for key, form in FORMS.items()}
+    if sent in shown and shown[sent].is_valid():
+        with refusals_on(shown[sent]):
+            return _act(request, study, shown[sent])
+    context = {
+        "forms": shown,
+        "page": paged(request, study.invitations.order_by("-pk")),
+        "days": LIFETIME.days,
+        "crowd": link,
+        "crowd_address": request.build_absolute_uri(crowd_path(link)) if link else "",
+        "joined": participants(study).filter(on_panel=True).count(),
+    }
+    return render(request, "invitations/invite.html", _frame(study) | context)
+
+
+@require_POST
+def withdraw(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    with refusals_as_messages(request):
+        withdraw_invitation(study, pk)
+        messages.success(request, "The link no longer works.")
+    return redirect("panel_invite", name)
+
+
+def _act(request: HttpRequest, study: Study, form: forms.Form) -> HttpResponse:
+    given = form.cleaned_data
+    if isinstance(form, InviteForm):
+        return _show_links(request, study, invite(study, given["names"]))
+    if isinstance(form, ReturnForm):
+        return _show_links(request, study, [invite_back(study, given["participant"])])
+    if isinstance(form, ExistingForm):
+        names = list(dict.fromkeys(given["accounts"].replace(",", " ").split()))
+        if add_labelers(study, users_named(names)):
+            messages.success(request, f"On the panel: {', '.join(names)}. The study is on their start page.")
+    else:
+        switch = request.POST.get("switch")
+        link = set_crowd_link(study, is_on=switch != "off", limit=given["limit"], renew=switch == "renew")
+        news = " It has a new address, and the old one no longer works." if switch == "renew" else ""
+        messages.success(request, f"The crowd link is {'on' if link.is_on else 'off'}.{news}")
+    return redirect("panel_invite", study.name)
+
+
+def _show_links(request: HttpRequest, study: Study, issued: list[Issued]) -> HttpResponse:
+    expires = issued[0].invitation.expires_at
+    rows = [(each.invitation.name, request.build_absolute_uri(each.path)) for each in issued]
+    table = csv_lines(("name", "link", "expires"), ((*row, expires.isoformat(timespec="minutes")) for row in rows))
+    # The file travels within the page, because the server cannot make these links again.
+    context = {"rows": rows, "expires": expires, "csv": "data:text/csv;charset=utf-8," + quote("".join(table))}
+    return render(request, "invitations/links.html", _frame(study) | context)
+
+
+def _frame(study: Study) -> dict[str, object]:
+    return {"study": study, "tab": "panel", "section": "invite"}

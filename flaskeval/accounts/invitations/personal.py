@@ -1,0 +1,132 @@
+"""Invitations: a link for one person. It makes a new labeler account, or seats whoever is signed in."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import count
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.models import Panel, Rater, Study
+from annotation.panel.members import add_labelers
+from annotation.panel.slots import lock_panel
+from flaskeval.accounts.invitations.models import Invitation
+from flaskeval.accounts.models import User
+from flaskeval.accounts.users import add_user, digest_of
+from metadata.support.errors import Problem, Refused
+
+LIFETIME = timedelta(days=14)
+MOST_AT_ONCE = 500
+LONGEST_NAME = 120
+
+
+@dataclass(frozen=True)
+class Issued:
+    """The only time that an invitation's link is known."""
+
+    invitation: Invitation
+    path: str
+
+
+@transaction.atomic
+def invite(study: Study, pasted: str) -> list[Issued]:
+    """One invitation for each name in the text. It takes the place of an unused one for the same name."""
+    names = _names_in(pasted)
+    study.invitations.filter(name__in=names, seat=None, accepted_as="").delete()
+    return _issue([Invitation(study=study, name=name) for name in names])
+
+
+@transaction.atomic
+def invite_back(study: Study, participant_id: str) -> Issued:
+    """For a crowd participant who lost their session. Their work moves to a new account; the old one stays shut."""
+    seat = study.raters.filter(participant_id__iexact=participant_id, on_panel=True).exclude(participant_id="").first()
+    if seat is None:
+        raise Refused(Problem(f"Nobody on the panel has the id '{participant_id}'.", "Copy it from their message."))
+    study.invitations.filter(seat=seat, accepted_as="").delete()
+    return _issue([Invitation(study=study, name=seat.name, seat=seat)])[0]
+
+
+def withdraw_invitation(study: Study, pk: int) -> None:
+    deleted, _ = study.invitations.filter(pk=pk, accepted_as="").delete()
+    if not deleted:
+        raise Refused("That invitation has been used or withdrawn already.")
+
+
+def live_invitation(secret: str) -> Invitation | None:
+    live = Invitation.objects.filter(digest=digest_of(secret), accepted_as="", expires_at__gt=timezone.now())
+    return live.select_related("study", "seat").first()
+
+
+@transaction.atomic
+def accept_invitation(invitation: Invitation, user: User | None, password: str | None = None) -> User:
+    """Seats the signed-in `user`, or else a new labeler with this password."""
+    study = invitation.study
+    check_not_closed(lock_panel(study.pk))
+    user = user or add_user(account_name(invitation), User.Role.LABELER, password)
+    if not Invitation.objects.filter(pk=invitation.pk, accepted_as="").update(accepted_as=user.username):
+        raise Refused("This invitation has just been used or withdrawn.")
+    if invitation.seat is None:
+        add_labelers(study, [user])
+    elif study.raters.filter(user=user).exclude(pk=invitation.seat.pk).exists():
+        raise Refused(Problem(f"'{user}' has other work in this study.", "Sign out, and open the link again."))
+    else:
+        study.raters.filter(pk=invitation.seat.pk).update(user=user)
+    return user
+
+
+def account_name(invitation: Invitation) -> str:
+    """The invited name, numbered if it is taken. An imported labeler's name is free: the scores become theirs."""
+    others = invitation.study.raters.exclude(Q(kind=Rater.Kind.HUMAN, simulated=False, user=None))
+    names = (invitation.name if number == 1 else f"{invitation.name}-{number}" for number in count(1))
+    return next(
+        name
+        for name in names
+        if not User.objects.filter(username__iexact=name).exists() and not others.filter(name=name).exists()
+    )
+
+
+def check_not_closed(panel: Panel) -> None:
+    if panel.state == Panel.State.CLOSED:
+        raise Refused("This study has closed, and takes nobody new.")
+
+
+def _issue(invitations: list[Invitation]) -> list[Issued]:
+    issued = []
+    for invitation in invitations:
+        secret = secrets.token_urlsafe(24)
+        invitation.digest, invitation.expires_at = digest_of(secret), timezone.now() + LIFETIME
+        issued.append(Issued(invitation, reverse("invitation", args=[secret])))
+    Invitation.objects.bulk_create(invitations)
+    return issued
+
+
+def _names_in(pasted: str) -> list[str]:
+    """Names stand one to a line or between commas. Spaces within one become hyphens, as an account's name has none."""
+    names: dict[str, str] = {}
+    problems = []
+    for line, text in enumerate(pasted.splitlines(), 1):
+        for given in filter(None, map(str.strip, text.replace(";", ",").split(","))):
+            name = User.normalize_username("-".join(given.split()))
+            if not _is_account_name(name):
+                cure = f"Use up to {LONGEST_NAME} letters, digits and @ . + - _"
+                problems.append(Problem(f"'{given[:LONGEST_NAME]}' cannot name an account.", cure, line=line))
+            elif name.casefold() in names:
+                problems.append(Problem(f"'{given}' is listed twice.", "Give each person their own name.", line=line))
+            names[name.casefold()] = name
+    if not 1 <= len(names) <= MOST_AT_ONCE:
+        problems.append(Problem(f"The list has {len(names):,} names.", f"Give 1 to {MOST_AT_ONCE} at a time."))
+    if problems:
+        raise Refused(problems)
+    return list(names.values())
+
+
+def _is_account_name(name: str) -> bool:
+    try:
+        User.username_validator(name)
+    except ValidationError:
+        return False
+    return len(name) <= LONGEST_NAME
