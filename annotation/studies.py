@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from annotation.models import Criterion, Draw, Item, Panel, Round, Study
+from annotation.models import Criterion, Item, Panel, Study
 from annotation.panel.members import add_labelers
+from annotation.panel.sample import draw_main_sample
 from metadata.datasets import get_dataset
+from metadata.files import Source
 from metadata.models import Dataset, Response, Rubric, Skill, System
 from metadata.rubrics import get_rubric
 from metadata.support.access import User
@@ -38,6 +40,7 @@ def create_study(
     labelers: Sequence[User] = (),
     researchers: Sequence[User] = (),
     sample: int | None = None,
+    ids: Source | None = None,
     seed: int = 0,
     labelers_per_instance: int = 3,
 ) -> Study:
@@ -55,17 +58,10 @@ def create_study(
     study.systems.set(chosen)
     study.researchers.set(researchers)
 
-    items = _freeze_items(study, _candidates(source, chosen, study.rubric, seed))
-    if sample is not None and not 1 <= sample <= len(items):
-        raise Refused(Problem(f"A sample of {sample:,} cannot be drawn.", f"Choose 1 to {len(items):,} instances."))
+    _freeze_items(study, _candidates(source, chosen, study.rubric, seed))
     state = Panel.State.OPEN if labelers else Panel.State.DRAFT
     Panel.objects.create(study=study, state=state, labelers_per_instance=labelers_per_instance)
-    first = Round.objects.create(study=study, number=1, name="Main sample")
-    first.systems.set(chosen)
-    Draw.objects.bulk_create(
-        Draw(round=first, item=item, position=item.position, criterion_ids=[criterion.pk for criterion in criteria])
-        for item, criteria in items[:sample]
-    )
+    draw_main_sample(study, sample, ids)
     add_labelers(study, labelers)
     return study
 
@@ -121,13 +117,12 @@ def _some(keys: list[str], verb: str = "name") -> str:
     return f"instance {keys[0]} {verb}s" if len(keys) == 1 else f"instances {', '.join(keys[:5])}{more} {verb}"
 
 
-def _freeze_items(study: Study, candidates: list[_Candidate]) -> list[tuple[Item, list[Criterion]]]:
+def _freeze_items(study: Study, candidates: list[_Candidate]) -> None:
     items = Item.objects.bulk_create(
         Item(study=study, instance_id=candidate.instance_id, position=n) for n, candidate in enumerate(candidates)
     )
-    frozen = [
-        (item, [Criterion(item=item, skill=skill) for skill in candidate.skills])
+    Criterion.objects.bulk_create(
+        Criterion(item=item, skill=skill)
         for item, candidate in zip(items, candidates, strict=True)
-    ]
-    Criterion.objects.bulk_create(criterion for _, criteria in frozen for criterion in criteria)
-    return frozen
+        for skill in candidate.skills
+    )

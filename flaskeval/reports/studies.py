@@ -2,6 +2,7 @@
 
 from annotation.models import Criterion, Score, Study
 from flaskeval.reports.figures import build_report
+from flaskeval.reports.panel_notes import panel_notes
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.scores import ScoreTable
 from judging.queries import failed_calls_by_skill
@@ -13,7 +14,7 @@ def report_on_study(study: Study, options: Options) -> Report:
     origin = Origin(
         name=study.name,
         facts={"Study": study.name, "Dataset": study.dataset.name, "Rubric": str(study.rubric)},
-        notes=[f"Excluded, and left out of every figure: {', '.join(excluded)}."] if excluded else [],
+        notes=panel_notes(study),
         failed_calls={name: calls for name, calls in failed_calls_by_skill(study).items() if name not in excluded},
     )
     return build_report(score_table(study), origin, options)

@@ -4,6 +4,7 @@ from typing import Any
 from annotation.models import Draw
 from annotation.panel.members import users_named
 from annotation.studies import create_study
+from metadata.files import Source
 from metadata.support import commands
 from metadata.support.commands import comma_list, positive_int
 
@@ -18,7 +19,9 @@ class Command(commands.Command):
         parser.add_argument("--rubric", help="default: flask")
         parser.add_argument("--labelers", type=comma_list, default=[], metavar="A,B,C", help="names of users")
         parser.add_argument("--researchers", type=comma_list, default=[], metavar="A,B", help="admins see it anyway")
-        parser.add_argument("--sample", type=positive_int, metavar="N", help="instances for labelers; default: all")
+        size = parser.add_mutually_exclusive_group()
+        size.add_argument("--sample", type=positive_int, metavar="N", help="instances for labelers; default: all")
+        size.add_argument("--ids", metavar="FILE", help="the sample as instance ids, one a line; it is then not random")
         parser.add_argument("--seed", type=int, default=0, metavar="N", help="draws the sample; default: 0")
         parser.add_argument("--labelers-per-instance", type=positive_int, default=3, metavar="N", help="default: 3")
 
@@ -32,6 +35,7 @@ class Command(commands.Command):
             labelers=labelers,
             researchers=users_named(options["researchers"], "researcher"),
             sample=options["sample"],
+            ids=None if options["ids"] is None else Source.from_path(options["ids"]),
             seed=options["seed"],
             labelers_per_instance=wanted,
         )

@@ -1,0 +1,189 @@
+"""Which instances the panel scores, and on which skills.
+
+No criterion of a response is ever in two real draws: an addition takes only the criteria that are not yet drawn.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q
+
+from annotation.models import Assignment, Criterion, Draw, Panel, Round, Study
+from annotation.panel.dealing import deal
+from annotation.panel.sample_ids import items_listed
+from annotation.panel.slots import lock_panel, seat_imported_labelers
+from annotation.panel.status import real_draws
+from metadata.files import Source
+from metadata.models import System
+from metadata.support.errors import Conflict, Problem, Refused
+from metadata.support.names import suggestion
+
+THIN = 30  # The report marks a figure that rests on fewer instances.
+MAIN_SAMPLE = "Main sample"
+
+Selection = dict[int, list[int]]  # Criteria by item, in the order that they go out.
+
+
+@dataclass(frozen=True)
+class SkillCount:
+    name: str
+    drawn: int
+    available: int
+
+    @property
+    def is_thin(self) -> bool:
+        return self.drawn < THIN
+
+    @property
+    def left(self) -> int:
+        return self.available - self.drawn
+
+
+def skill_counts(study: Study) -> list[SkillCount]:
+    """In instances, for each skill that the study has at all."""
+    drawn = drawn_criteria(study)
+    rows = list(Criterion.objects.filter(item__study=study, item__retired=False).values_list("pk", "item", "skill"))
+    available = Counter(skill for _, skill in {(item, skill) for _, item, skill in rows})
+    sampled = Counter(skill for _, skill in {(item, skill) for pk, item, skill in rows if pk in drawn})
+    skills = study.rubric.skills.all()
+    return [SkillCount(skill.name, sampled[skill.pk], available[skill.pk]) for skill in skills if available[skill.pk]]
+
+
+def drawn_criteria(study: Study) -> set[int]:
+    return {pk for ids in real_draws(study).values_list("criterion_ids", flat=True) for pk in ids}
+
+
+def criteria_by_item(study: Study, *, without: Iterable[int] = (), **conditions: Any) -> Selection:
+    """In the study's seeded order."""
+    criteria = Criterion.objects.filter(item__study=study, item__retired=False, **conditions)
+    selection: Selection = {}
+    left_out = set(without)
+    for item, pk in criteria.order_by("item__position", "pk").values_list("item", "pk"):
+        if pk not in left_out:
+            selection.setdefault(item, []).append(pk)
+    return selection
+
+
+def work_has_begun(study: Study) -> bool:
+    """Dealt work and imported scores do not count: both find their place again in a new sample."""
+    real = Assignment.objects.filter(draw__round__study=study, draw__round__purpose=Round.Purpose.REAL)
+    return real.filter(Q(claimed_at__isnull=False) | Q(scores__isnull=False)).exists()
+
+
+def resize_sample(study: Study, size: int) -> Round:
+    with changing_rounds(study):
+        return _redraw(study, first_of(criteria_by_item(study), size), is_random=True)
+
+
+def replace_sample(study: Study, ids: Source) -> Round:
+    with changing_rounds(study):
+        return _redraw(study, _listed(study, ids, criteria_by_item(study)), is_random=False)
+
+
+def grow_sample(study: Study, count: int) -> Round:
+    """The next instances of the seeded order. One that was topped up is drawn for its other skills."""
+    with changing_rounds(study):
+        rest = criteria_by_item(study, without=drawn_criteria(study))
+        return add_round(study, "Larger sample", first_of(rest, count))
+
+
+def add_listed(study: Study, ids: Source) -> Round:
+    with changing_rounds(study):
+        chosen = _listed(study, ids, criteria_by_item(study, without=drawn_criteria(study)))
+        if not chosen:
+            raise ids.refusal("All of these instances are in the sample already.")
+        return add_round(study, "Listed instances", chosen, is_random=False)
+
+
+def top_up(study: Study, skill_name: str, count: int) -> Round:
+    """Further random instances that carry the skill, to be scored on it alone."""
+    skills = {skill.name: skill for skill in study.rubric.skills.all()}
+    if skill_name not in skills:
+        raise Refused(Problem(f"The rubric has no skill '{skill_name}'.", suggestion(skill_name, skills)))
+    with changing_rounds(study):
+        rest = criteria_by_item(study, without=drawn_criteria(study), skill=skills[skill_name])
+        return add_round(study, f"More {skill_name}", first_of(rest, count), topped_up_skill=skills[skill_name])
+
+
+@contextmanager
+def changing_rounds(study: Study) -> Iterator[Panel]:
+    """Takes the study's turn to write, and afterwards finds labelers for whatever was drawn."""
+    with transaction.atomic():
+        panel = study.panel = lock_panel(study.pk)
+        if panel.state == Panel.State.CLOSED:
+            raise Conflict(Problem("The panel has closed.", "Reopen it first."))
+        yield panel
+        seat_imported_labelers(study, panel)
+        deal(study)
+
+
+def add_round(
+    study: Study, name: str, selection: Selection, systems: Iterable[System] | None = None, **fields: Any
+) -> Round:
+    """Under the panel's lock. It runs under today's guidelines and, unless told, covers all the study's systems."""
+    round_ = Round.objects.create(
+        study=study,
+        number=(study.rounds.aggregate(last=Max("number"))["last"] or 0) + 1,
+        name=name,
+        guidelines=study.panel.guidelines,
+        guidelines_version=study.panel.guidelines_version,
+        **fields,
+    )
+    round_.systems.set(study.systems.all() if systems is None else systems)
+    _draw(round_, selection)
+    return round_
+
+
+def first_of(selection: Selection, count: int) -> Selection:
+    if not selection:
+        raise Refused("No such instance is left to draw.")
+    if not 1 <= count <= len(selection):
+        raise Refused(Problem(f"A sample of {count:,} cannot be drawn.", f"Choose 1 to {len(selection):,} instances."))
+    return dict(list(selection.items())[:count])
+
+
+def draw_main_sample(study: Study, size: int | None, ids: Source | None) -> Round:
+    """A new study's first round: listed instances, a random sample, or else every instance."""
+    everything = criteria_by_item(study)
+    if ids and size is not None:
+        raise Refused(Problem("A sample has either a size or a list of ids.", "Leave one of them out."))
+    chosen = _listed(study, ids, everything) if ids else first_of(everything, len(everything) if size is None else size)
+    return add_round(study, MAIN_SAMPLE, chosen, is_random=ids is None)
+
+
+def _listed(study: Study, ids: Source, among: Selection) -> Selection:
+    return {item.pk: among[item.pk] for item in items_listed(study, ids) if item.pk in among}
+
+
+def _draw(round_: Round, selection: Selection) -> None:
+    positions = dict(round_.study.items.values_list("pk", "position"))
+    Draw.objects.bulk_create(
+        Draw(round=round_, item_id=item, position=positions[item], criterion_ids=criteria)
+        for item, criteria in selection.items()
+    )
+
+
+def _redraw(study: Study, selection: Selection, *, is_random: bool) -> Round:
+    """Top-ups stay, less the instances that the new sample takes in. Other additions give way to it."""
+    if work_has_begun(study):
+        raise Conflict(Problem("Labelers have begun, so the sample can no longer be replaced.", "Add to it instead."))
+    real = study.rounds.filter(purpose=Round.Purpose.REAL)
+    main, *additions = real
+    Assignment.objects.filter(draw__round__in=real).delete()
+    real_draws(study).update(is_settled=False)
+    main.draws.all().delete()
+    for addition in additions:
+        overlap = [pk for pk, item in addition.draws.values_list("pk", "item") if item in selection]
+        Draw.objects.filter(pk__in=overlap).delete()
+        if addition.topped_up_skill_id is None or not addition.draws.exists():
+            addition.delete()
+    for kept in real.all():
+        kept.systems.set(study.systems.all())
+    main.is_random = is_random
+    main.save(update_fields=["is_random"])
+    _draw(main, selection)
+    return main

@@ -1,0 +1,83 @@
+"""What a reader of a study's report must know about how its panel was run."""
+
+from collections import defaultdict
+
+from django.db.models import Exists, OuterRef, Q
+
+from annotation.labeling.eligibility import may_work
+from annotation.labeling.masking import MASK
+from annotation.models import Assignment, Panel, Rater, Round, Score, Study
+from annotation.panel.status import real_draws
+
+State = Assignment.State
+
+
+def panel_notes(study: Study) -> list[str]:
+    raters, panel = list(study.raters.all()), Panel.objects.get(study=study)
+    notes = [
+        f"Excluded, and left out of every figure: {rater}. Reason: {' '.join(rater.excluded_reason.split())}"
+        for rater in raters
+        if rater.excluded_reason
+    ]
+    if pilots := study.rounds.filter(purpose=Round.Purpose.PILOT).values_list("name", flat=True):
+        notes.append(f"Pilot rounds are left out of every figure: {', '.join(pilots)}.")
+    if sighted := _not_blind(study):
+        notes.append(
+            "Labelers who could not be kept blind, because a researcher or admin can see the systems and the others' "
+            f"scores: {', '.join(sighted)}."
+        )
+    if stranded := _left_unfinished(study, panel, raters):
+        notes.append(
+            f"Instances that skips or opt-outs left with fewer than {panel.labelers_per_instance} labelers: "
+            f"{stranded:,}. The scores that they have still count."
+        )
+    if real_draws(study).filter(round__is_random=False).exists():
+        notes.append(
+            "The labelers' sample is not random: instances were chosen by id. Their figures describe those instances, "
+            "and may not hold for the dataset."
+        )
+    topped_up = Round.objects.filter(study=study, topped_up_skill__isnull=False).order_by()
+    if skills := sorted(set(topped_up.values_list("topped_up_skill__name", flat=True))):
+        notes.append(
+            f"Topped up with further random instances, scored on that skill alone: {', '.join(skills)}. "
+            "Figures that pool units give such a skill more weight than it has in the dataset."
+        )
+    if panel.masked_terms:
+        notes.append(
+            f"Masked for labelers, as {MASK}, from when each was set: {', '.join(panel.masked_terms)}. "
+            "Judges saw the responses unmasked."
+        )
+    return notes
+
+
+def _not_blind(study: Study) -> list[str]:
+    labeled = Score.objects.counted(study).filter(rater=OuterRef("pk"), assignment__isnull=False)
+    researchers = set(study.researchers.values_list("pk", flat=True))
+    return [
+        rater.name
+        for rater in study.raters.filter(Exists(labeled)).select_related("user")
+        if rater.user and (rater.user.is_admin or (rater.user.is_researcher and rater.user.pk in researchers))
+    ]
+
+
+def _left_unfinished(study: Study, panel: Panel, raters: list[Rater]) -> int:
+    """Instances that somebody declined, and that the rest of the panel cannot finish."""
+    opted_out = {rater.pk for rater in raters if rater.avoids_sensitive}
+    able = set() if panel.state == Panel.State.CLOSED else {rater.pk for rater in raters if may_work(rater)}
+    skipped = Q(Exists(Assignment.objects.filter(draw=OuterRef("pk"), state=State.SKIPPED)))
+    declined = real_draws(study).filter(
+        skipped | Q(item__instance__sensitive=True) if opted_out else skipped, is_settled=False
+    )
+    filled: dict[int, set[int]] = defaultdict(set)
+    spent: dict[int, set[int]] = defaultdict(set)
+    over = Assignment.objects.filter(draw__in=declined, state__in=[State.SUBMITTED, State.SKIPPED, State.SET_ASIDE])
+    for draw, rater, slot in over.values_list("draw", "rater", "slot"):
+        (spent if slot is None else filled)[draw].add(rater)
+    return len(
+        {
+            item
+            for draw, item, sensitive in declined.values_list("pk", "item", "item__instance__sensitive")
+            if len(filled[draw] | (able - spent[draw] - (opted_out if sensitive else set())))
+            < panel.labelers_per_instance
+        }
+    )
