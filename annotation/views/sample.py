@@ -23,8 +23,8 @@ class ActionForm(forms.Form):
     """One of several forms on a page. Its button sends its prefix as `action`."""
 
     def __init__(self, study: Study, request: SignedInRequest, **initial: Any) -> None:
-        sent = (request.POST, request.FILES) if request.POST.get("action") == self.prefix else (None, None)
-        super().__init__(*sent, initial=initial)
+        data, files = (request.POST, request.FILES) if request.POST.get("action") == self.prefix else (None, None)
+        super().__init__(data, files, initial=initial)
         self.study = study
 
     def act(self) -> str:
