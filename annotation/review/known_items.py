@@ -6,6 +6,7 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from annotation.labeling.eligibility import WITH_KNOWN_SCORES
 from annotation.labeling.known import decide_calibration
 from annotation.models import Assignment, Draw, Item, KnownScore, Round, Study
+from annotation.panel.dealing import deal
 from annotation.panel.slots import lock_panel
 from metadata.support.errors import Problem, Refused
 
@@ -82,6 +83,7 @@ def withdraw_known(item: Item) -> None:
         practising = Assignment.objects.filter(draw__round=draw.round_id, state=Assignment.State.HELD)
         for labeler in item.study.raters.filter(passed_calibration=None).exclude(assignments__in=practising):
             decide_calibration(labeler, panel)
+        deal(item.study)
 
 
 def _round_for(study: Study, purpose: str) -> Round:

@@ -33,13 +33,13 @@ def set_known_scores(item: Item, answers: Mapping[Unit, Answer | None], by: User
         Response.objects.filter(instance=item.instance_id, system__studies=study).values_list("pk", flat=True)
     )
     for (criterion, response), answer in answers.items():
-        unit = {"criterion_id": criterion, "response_id": response}
         if criterion not in criteria or response not in responses:
             raise Refused("That response and skill are not part of this instance.")
         if answer is None:
-            KnownScore.objects.filter(**unit).delete()
+            KnownScore.objects.filter(criterion=criterion, response=response).delete()
         elif answer.value is None or answer.value in scale:
-            KnownScore.objects.update_or_create({"value": answer.value, "reason": answer.reason, "set_by": by}, **unit)
+            fields = {"value": answer.value, "reason": answer.reason, "set_by": by}
+            KnownScore.objects.update_or_create(fields, criterion_id=criterion, response_id=response)
         else:
             raise Refused(Problem(f"{answer.value} is not on the scale.", f"Give {scale[0]} to {scale[-1]}, or N/A."))
     if (draw := known_draws(study).filter(item=item).first()) and not gradable(item, draw.round).exists():

@@ -142,7 +142,8 @@ def test_a_return_link_moves_the_work_and_opens_no_account(study):
     assert get_user(found) != get_user(lost)
     assert found.get(f"/api/v1/assignments/{done.pk}/").status_code == 200
     assert [found.get("/studies/other/label/").status_code, lost.get(DESK).status_code] == [404, 404]
-    assert participants(study).count() == 1
+    assert "twice" in join(path, "another", lost)[1].text
+    assert participants(study).get().user == get_user(found)
     for not_a_participant in ("", "labeler-1"):
         with pytest.raises(Refused, match="Nobody on the panel"):
             invite_back(study, not_a_participant)

@@ -5,7 +5,7 @@ import secrets
 
 from django.core.signing import BadSignature, Signer
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from annotation.models import Panel, Rater, Study
@@ -56,7 +56,8 @@ def join_crowd(link: CrowdLink, participant_id: str, user: User | None = None) -
         raise Conflict("This id has joined the study already.")
     if user and user.is_researcher:
         raise Refused(Problem("You are signed in as a researcher.", "To try the link, open it in a private window."))
-    if user and study.raters.filter(user=user).exists():
+    # A seat that a return link moved still has its first account's name.
+    if user and study.raters.filter(Q(user=user) | Q(name=user.username)).exists():
         raise Refused("You have taken part in this study already, and nobody can do so twice.")
     check_not_closed(panel)
     is_full = link.limit is not None and participants(study).filter(on_panel=True).count() >= link.limit
