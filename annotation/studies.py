@@ -121,8 +121,8 @@ def _freeze_items(study: Study, candidates: list[_Candidate]) -> None:
     items = Item.objects.bulk_create(
         Item(study=study, instance_id=candidate.instance_id, position=n) for n, candidate in enumerate(candidates)
     )
+    # Labelers see criteria's ids. Numbered in the sample's order, they would mark out the hidden checks.
+    in_file_order = sorted(zip(items, candidates, strict=True), key=lambda pair: pair[0].instance_id)
     Criterion.objects.bulk_create(
-        Criterion(item=item, skill=skill)
-        for item, candidate in zip(items, candidates, strict=True)
-        for skill in candidate.skills
+        Criterion(item=item, skill=skill) for item, candidate in in_file_order for skill in candidate.skills
     )

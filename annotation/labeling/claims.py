@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.labeling.eligibility import Offer, may_work, needs_welcome
-from annotation.labeling.known import assignments_behind, is_check_due
+from annotation.labeling.known import assignments_behind, decide_calibration, is_check_due
 from annotation.models import Assignment, Draw, Panel, Rater, Round
 from annotation.panel.slots import free_slot, lock_panel, slots_filled
 from metadata.models import Response
@@ -33,7 +33,12 @@ def claim_next(labeler: Rater) -> Assignment | None:
         return None
 
     offer = Offer.to(labeler)
-    chosen = _known(offer, Purpose.CALIBRATION) or _real_or_check(offer, panel, expired=unfinished)
+    chosen = _known(offer, Purpose.CALIBRATION)
+    if chosen is None and offer.ids(Purpose.CALIBRATION):
+        # Calibration can also end without a submit, when its last item is opted out of or withdrawn.
+        decide_calibration(labeler, panel)
+    if chosen is None and may_work(labeler):
+        chosen = _real_or_check(offer, panel, expired=unfinished)
     if chosen:
         chosen.state, chosen.claimed_at = State.HELD, chosen.claimed_at or timezone.now()
         chosen.response_ids = chosen.response_ids or _shuffled_responses(chosen.draw)

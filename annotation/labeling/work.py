@@ -12,6 +12,7 @@ from annotation.labeling.eligibility import WITH_KNOWN_SCORES
 from annotation.labeling.entries import Entries, checked_count, read_entries, read_reason
 from annotation.labeling.known import decide_calibration
 from annotation.models import Assignment, Draw, EarlierScore, Panel, Rater, Round, Score
+from annotation.panel.dealing import deal
 from annotation.panel.slots import free_slot, lock_panel
 from metadata.support.errors import Conflict
 
@@ -106,13 +107,15 @@ def flag_instance(assignment: Assignment, body: Any) -> None:
 @transaction.atomic
 def set_avoids_sensitive(labeler: Rater, avoids: bool) -> None:
     """Opting out hands back the sensitive work that the labeler holds or was dealt."""
-    lock_panel(labeler.study_id)
+    panel = lock_panel(labeler.study_id)
     labeler.avoids_sensitive = avoids
     labeler.save(update_fields=["avoids_sensitive"])
     if avoids:
         sensitive = labeler.assignments.filter(draw__item__instance__sensitive=True, state__in=UNFINISHED)
         sensitive.filter(state=State.DEALT).delete()
         sensitive.update(state=State.SKIPPED, skip_reason=OPTED_OUT, slot=None, expires_at=None)
+        decide_calibration(labeler, panel)
+    deal(labeler.study)
 
 
 def stored_entries(assignment: Assignment) -> Entries:
@@ -170,6 +173,8 @@ def _store(assignment: Assignment, entries: Entries, panel: Panel) -> None:
     purpose = assignment.draw.round.purpose
     if purpose == Round.Purpose.CALIBRATION:
         decide_calibration(assignment.rater, panel)
+        if assignment.rater.passed_calibration is False:
+            deal(assignment.rater.study)
     elif purpose not in WITH_KNOWN_SCORES:
         submitted = Assignment.objects.filter(draw=assignment.draw_id, state=State.SUBMITTED, slot__isnull=False)
         if submitted.count() >= panel.labelers_per_instance:

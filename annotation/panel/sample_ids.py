@@ -33,7 +33,7 @@ def _ids(source: Source, known: set[str]) -> Iterator[tuple[int, str]]:
     text, _ = source.decode()
     lines = [(number, line.strip()) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
     if lines and lines[0][1] not in known and _is_table(lines[0][1], text):
-        table = Table(source, [ID, Column("note")])  # The CSV reader needs two columns to ask for.
+        table = Table(source, [ID])
         rows = [(line, (cells[0] or "").strip()) for line, cells in table.rows]
         table.finish(len(rows), "ids")
         yield from rows

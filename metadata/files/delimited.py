@@ -43,7 +43,9 @@ def delimited_rows(text: str, reading: Reading) -> Rows:
     spaced = top[header.line - 1].count(header.separator + " ") >= max(len(header.cells) - 1, 1)
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=spaced, strict=True)
     width = max(place for place, name in enumerate(header.cells) if name.strip()) + 1
-    pick = itemgetter(*(width if place is None else place for place in places))
+    indexes = [width if place is None else place for place in places]
+    # Given one index, itemgetter would return a cell and not a row.
+    pick = itemgetter(*indexes) if len(indexes) > 1 else itemgetter(slice(indexes[0], indexes[0] + 1))
     guarded = "'" in text
     short_lines = []
     next_line = header.line + 1

@@ -146,3 +146,20 @@ def test_a_withdrawn_item_grades_nobody_and_the_pass_mark_still_applies(owner, l
     withdraw_known(last)
     assert [seat(study, user).passed_calibration for user in labelers] == [True, False, None]
     assert claim_next(seat(study, labelers[2])).draw.item == fair
+
+
+def test_the_pass_mark_holds_when_the_last_practice_item_falls_away(owner, labelers):
+    study = make_study(instances=5, labelers=labelers, sample=2)
+    first, second, *_ = outside_sample(study)
+    for item in (first, second):
+        use_as_known(know(item, owner, 5), "calibration")
+    [practice] = label(study, labelers[0], 1)
+    withdraw_known(second if practice.draw.item == first else first)
+    assert claim_next(seat(study, labelers[0])) is None
+    assert seat(study, labelers[0]).passed_calibration is False
+
+
+def test_skill_keys_do_not_tell_which_instances_are_in_the_sample(db):
+    study = make_study(instances=20, sample=5)
+    positions = list(study.items.order_by("criteria").values_list("position", flat=True))
+    assert positions != sorted(positions)
