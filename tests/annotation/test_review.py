@@ -72,7 +72,7 @@ def test_resolving_moves_no_figure(study, owner, labelers, client_of):
     assert "A lone reason" in client.post(QUEUE, unit | entry(form, "", "A lone reason")).text
     assert client.post(QUEUE, unit | entry(form, "N/A", "No claim is made")).status_code == 302
     assert (len(listed(study, resolved=True)), len(listed(study, resolved=False))) == (1, 11)
-    assert "No claim is made" in client.get(f"/studies/study/items/{item.pk}/").text
+    assert "No claim is made" in client.get(f"/studies/study/items/{form.unit.criterion.item_id}/").text
     [row] = csv.DictReader(client.get(f"{QUEUE}export/").getvalue().decode("utf-8-sig").splitlines())
     assert (row["known_score"], row["reason"], row["set_by"]) == ("N/A", "No claim is made", "owner")
 
