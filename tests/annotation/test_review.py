@@ -68,11 +68,12 @@ def test_resolving_moves_no_figure(study, owner, labelers, client_of):
     assert before[0]["agreement"]["overall"]["units"] == 12
     assert all(words in page.text for words in ("Thinks 5", "&lt;judge 2&gt;", item.instance.instruction))
     form = page.context["forms"][0]
+    item = form.unit.criterion.item
     unit = {"criterion": form.unit.criterion.pk, "response": form.unit.response.pk}
     assert "A lone reason" in client.post(QUEUE, unit | entry(form, "", "A lone reason")).text
     assert client.post(QUEUE, unit | entry(form, "N/A", "No claim is made")).status_code == 302
     assert (len(listed(study, resolved=True)), len(listed(study, resolved=False))) == (1, 11)
-    assert "No claim is made" in client.get(f"/studies/study/items/{form.unit.criterion.item_id}/").text
+    assert "No claim is made" in client.get(f"/studies/study/items/{item.pk}/").text
     [row] = csv.DictReader(client.get(f"{QUEUE}export/").getvalue().decode("utf-8-sig").splitlines())
     assert (row["known_score"], row["reason"], row["set_by"]) == ("N/A", "No claim is made", "owner")
 
