@@ -17,11 +17,15 @@ _SCORE_KEYS = ("finalscore", "score", "rating")
 _NAME_KEYS = ("skill", "criterion", "name")
 _REASON_KEYS = ("reasons", "reason", "reasoning", "rationale", "feedback", "explanation")
 _WORDS_IN_A_VALUE = 4
+_NEVER_SCORES = re.compile(r"confiden|certain|weight|probab|^max")
+_SECONDARY = re.compile(r"reason|rationale|feedback|explanation|comment|justif|draft|initial|example")
 
 
 def dictionary_blocks(text: str, names: Sequence[str]) -> list[Block]:
     known = {folded(name): name for name in names}
-    blocks, position = [], 0
+    known |= {f"{key}score": name for key, name in known.items()}
+    blocks: list[Block] = []
+    position = 0
     for _ in range(_MOST_OPENINGS):
         if not (opening := _OPENING.search(text, position)):
             break
@@ -29,7 +33,14 @@ def dictionary_blocks(text: str, names: Sequence[str]) -> list[Block]:
         end = _closing(text, start)
         data = _literal(text[start:end])
         position = start + 1 if data is None else end
-        for entries in _entries(data, known):
+        found = list(_entries(data, known))
+        if not found and isinstance(data, dict):
+            if len(names) == 1 and _first(data, _SCORE_KEYS) is not None:
+                found = [{names[0]: data}]
+            elif len(data) == len(names) > 1 and all(isinstance(value, int | float) for value in data.values()):
+                # A verdict under other names: it cannot be read, and a draft must not stand in for it.
+                blocks.append(Block(start, end))
+        for entries in found:
             block = Block(start, end)
             for name, entry in entries.items():
                 block.values[name], block.reasons[name] = _value_and_reasons(entry)
@@ -37,6 +48,17 @@ def dictionary_blocks(text: str, names: Sequence[str]) -> list[Block]:
             if not all(len(value.split()) > _WORDS_IN_A_VALUE for value in block.values.values()):
                 blocks.append(block)
     return blocks
+
+
+def joined(blocks: Sequence[Block]) -> list[Block]:
+    """Dictionaries that follow each other with no name in common are one verdict, written a skill at a time."""
+    whole: list[Block] = []
+    for block in blocks:
+        if whole and whole[-1].values and block.values and whole[-1].values.keys().isdisjoint(block.values):
+            before = whole.pop()
+            block = Block(block.start, block.end, before.values | block.values, before.reasons | block.reasons)
+        whole.append(block)
+    return whole
 
 
 def _closing(text: str, start: int) -> int:
@@ -68,9 +90,15 @@ def _literal(source: str) -> Any:
 def _entries(data: Any, known: dict[str, str]) -> Iterator[dict[str, Any]]:
     """Every mapping from the criteria's names to something, in the order written."""
     if isinstance(data, dict):
-        pairs, inner = list(data.items()), list(data.values())
+        pairs = [(_first(data, _NAME_KEYS), data), *data.items()]
+        nested = {folded(_text(key)): value for key, value in data.items() if isinstance(value, dict | list)}
+        nested = {key: value for key, value in nested.items() if key in known or not _NEVER_SCORES.search(key)}
+        inner = [value for key, value in nested.items() if not _SECONDARY.search(key)] or list(nested.values())
     elif isinstance(data, list):
         pairs, inner = [(_first(row, _NAME_KEYS), row) for row in data if isinstance(row, dict)], data
+        inner = [
+            row for row in inner if not (isinstance(row, dict) and folded(_text(_first(row, _NAME_KEYS))) in known)
+        ]
     else:
         return
     if entries := {known[folded(key)]: value for key, value in pairs if isinstance(key, str) and folded(key) in known}:

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from judging.verdicts.dictionaries import dictionary_blocks
+from judging.verdicts.dictionaries import dictionary_blocks, joined
 from judging.verdicts.lines import line_blocks, list_blocks, reasons_in, sections_of
 from judging.verdicts.statements import Block, Unreadable, folded, score_of, visible
+from judging.verdicts.tables import table_blocks
+from judging.verdicts.thoughts import without_markup, without_thoughts
 
-_THOUGHTS = r"(?:think|thinking|reasoning)"
+_QUOTATION = re.compile(r'["“][^"“”\n]{1,200}+["”]')
+_EXPLANATION = re.compile(r"(?im)^[#* ]*+(?:explanation|reason(?:ing)?|rationale|justification|note)s?[*: ]*+$")
+_GIVES = r"(?:is|to|at|gets|deserves|becomes|should (?:\w+ )?(?:be|get|have been))(?: actually| really| now)?"
 
 
 @dataclass(frozen=True)
@@ -24,21 +29,28 @@ def read_verdict(reply: str, names: Sequence[str], scale: range, judged: str = "
 
     An earlier draft never stands in for it, and neither does a verdict quoted from `judged`, the text being scored.
     """
-    text = _without_thoughts(visible(reply))
-    blocks = dictionary_blocks(text, names)
-    prose = text
-    for block in blocks:
-        prose = prose[: block.start] + "```".ljust(block.end - block.start, "\n") + prose[block.end :]
-    sections = sections_of(prose, names)
-    blocks += [*line_blocks(sections, names), *list_blocks(prose, names)]
-    material = folded(judged)
-    own = [block for block in blocks if not (material and folded(text[block.start : block.end]) in material)]
+    text = without_thoughts(visible(reply), judged)
+    if text.strip()[:1] + text.strip()[-1:] != "{}":
+        text = without_markup(text)
+    material = _spelling(judged)
+    dictionaries = dictionary_blocks(text, names)
+    prose = _blanked(text, dictionaries)
+    tables = list(table_blocks(prose, names))
+    prose = _blanked(prose, tables)
+    sections = sections_of(_without_quoted_scores(prose, material), names)
+    others = [*tables, *line_blocks(sections, names), *list_blocks(prose, names)]
+    blocks = dictionaries + others
+
+    def not_copied(found: list[Block]) -> list[Block]:
+        return [block for block in found if not _is_copied(text[block.start : block.end], material)]
+
+    own = joined(not_copied(dictionaries)) + not_copied(others)
     if not own:
         raise Unreadable(
             "The reply's only scores are copied from the response." if blocks else "The reply has no scores."
         )
 
-    last = _last_verdict(sorted(own, key=lambda block: block.start), names)
+    last = _last_verdict(_without_explanations(sorted(own, key=lambda block: block.start), text), names)
     if missing := [name for name in names if name not in last.values]:
         raise Unreadable(f"The last verdict has no score for {', '.join(missing)}.")
     scores = {}
@@ -47,20 +59,58 @@ def read_verdict(reply: str, names: Sequence[str], scale: range, judged: str = "
             scores[name] = score_of(last.values[name], scale)
         except Unreadable as problem:
             raise Unreadable(f"In the last verdict on {name}, {problem}.") from None
-    passages = reasons_in(sections)
+    _check_no_correction(_without_quoted_scores(prose[last.end :], material), scores)
+    passages = reasons_in(sections_of(prose, names))
     general = "" if any(last.reasons.values()) else re.sub(r"```\w*\s*", "", prose).strip()
     return Verdict(scores, {name: last.reasons.get(name) or passages.get(name) or general for name in names})
 
 
-def _without_thoughts(text: str) -> str:
-    """What follows a reasoning block. Some servers leave out its opening tag."""
-    if text.lstrip().startswith(("{", "```json")):
-        return text
-    opened = re.match(rf"\s*<{_THOUGHTS}>", text, re.IGNORECASE)
-    closed = re.search(rf"</{_THOUGHTS}>" if opened else rf"(?m)^</{_THOUGHTS}>", text, re.IGNORECASE)
-    if closed:
-        return text[closed.end() :]
-    return "" if opened else text
+def _blanked(text: str, blocks: Sequence[Block]) -> str:
+    """Of the same length, so that positions hold."""
+    parts, position = [], 0
+    for block in blocks:
+        if block.start >= position:
+            parts += [text[position : block.start], "```".ljust(block.end - block.start, "\n")]
+            position = block.end
+    return "".join(parts) + text[position:]
+
+
+def _spelling(text: str) -> str:
+    """Folded, with a mark after each number, so that "Score: 4" is not found in "score: 42"."""
+    return "#".join(map(folded, re.split(r"(?<=\d)(?!\d)", text)))
+
+
+def _is_copied(passage: str, material: str) -> bool:
+    """A bare number is no quotation."""
+    words = _spelling(passage) if material else ""
+    return bool(words.strip("0123456789#")) and words in material
+
+
+def _without_quoted_scores(prose: str, material: str) -> str:
+    def blanked(quote: re.Match[str]) -> str:
+        is_score = re.search(r"(?i)(?::|score|rating)\D{0,5}\d", quote[0])
+        return "…" * len(quote[0]) if is_score and _is_copied(quote[0], material) else quote[0]
+
+    return _QUOTATION.sub(blanked, prose)
+
+
+def _without_explanations(blocks: list[Block], text: str) -> list[Block]:
+    """Under "Explanation:" after a verdict, "Factuality: Wrong date." is no second verdict."""
+    kept = blocks[:1]
+    for before, block in pairwise(blocks):
+        is_words = block.values and all(re.search(r"(?<!or )\b[^\W\d]{4}", value) for value in block.values.values())
+        if not (is_words and _EXPLANATION.search(text, before.end, block.start)):
+            kept.append(block)
+    return kept
+
+
+def _check_no_correction(after: str, scores: dict[str, int | None]) -> None:
+    """A sentence after the verdict that gives a skill another score leaves the verdict in doubt."""
+    for name, score in scores.items():
+        says = rf"\b{re.escape(name)}\b[* ]*+(?:score |rating )?{_GIVES}[* ]++(?:an? )?(?:score of )?(\d++|n/a)"
+        for stated in re.finditer(says, after, re.IGNORECASE):
+            if stated[1].upper() != ("N/A" if score is None else str(score)):
+                raise Unreadable(f"After the last verdict, the reply gives {name} another score ('{stated[0][:80]}').")
 
 
 def _last_verdict(blocks: list[Block], names: Sequence[str]) -> Block:

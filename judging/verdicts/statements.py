@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 
 NOT_APPLICABLE = r"(?:n\s?/\s?a|n\.a\.?|na|not\s+applicable)"
 _SCORE = re.compile(r"([-+]?\d{1,9})(?:\.0+)?(?:\s*(?:/|out of)\s*(\d{1,9})(?:\.0+)?)?(?:\s*points?)?", re.IGNORECASE)
+# "4 (fair)" and "N/A - nothing to check". With a digit, the remark could be a second score or another scale.
+_REMARK = re.compile(r"(?<=[\w.])(?: \(| [-–—] )(?!or\b)[^\W\d][^\d]*+$")
+_STATED_SCALE = re.compile(r"(?:\d ?(?:-|–|to) ?|out of |/ ?)(\d+)")
+_BLANK = re.compile("[\0-\x08\x0e-\x1f\x7f\u034f\u115f\u1160\u3164\ufe00-\ufe0f]")
 
 
 class Unreadable(Exception):
@@ -27,7 +31,7 @@ def visible(text: str) -> str:
     """Without invisible characters, and with full-width digits and punctuation made plain."""
     return "".join(
         unicodedata.normalize("NFKC", c) if "\uff01" <= c <= "\uff5e" or c.isspace() else c
-        for c in text.replace("\r\n", "\n")
+        for c in _BLANK.sub("", text).replace("\r\n", "\n")
         if unicodedata.category(c) != "Cf"
     )
 
@@ -37,9 +41,16 @@ def folded(text: str) -> str:
     return re.sub(r"[\W_]+", "", visible(text).casefold())
 
 
+def on_stated_scale(value: str, heading: str) -> str:
+    """Under "Score (1-10)", a 4 is 4/10."""
+    top = _STATED_SCALE.search(heading)
+    return f"{value.strip('* ')}/{top[1]}" if top and re.fullmatch(r"[\d.* ]+", value) else value
+
+
 def score_of(value: str, scale: range) -> int | None:
     """The whole score that the value states, or None for N/A."""
     bare = visible(value).strip(" \t\n*_`'\"“”‘’")  # noqa: RUF001
+    bare = _REMARK.sub("", re.sub(r"\((out of \d+)\)", r"\1", bare[:500].replace("**", "")))
     if re.fullmatch(NOT_APPLICABLE, bare, re.IGNORECASE):
         return None
     stated = _SCORE.fullmatch(bare)
