@@ -2,12 +2,18 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from judging.prices import HIGHEST_PRICE, Prices
 from metadata.support.errors import Problem, Refused
 
 OPENAI = "https://api.openai.com/v1"
+DEFAULT = "default"
+_PREFIX = "FLASKEVAL_ENDPOINT_"
+_PARTS = ("URL", "KEY", "INPUT_PRICE", "OUTPUT_PRICE")
+_VARIABLE = re.compile(rf"{_PREFIX}([A-Z0-9_]+?)_(?:{'|'.join(_PARTS)})")
 HOW_TO_SET = (
     "Set OPENAI_API_KEY for OpenAI, or OPENAI_BASE_URL (such as http://127.0.0.1:8080/v1) for a compatible server."
 )
@@ -21,6 +27,19 @@ _SHORTEST_REAL_KEY = 12
 class Endpoint:
     url: str = field(repr=False)
     key: str = field(repr=False)
+    name: str = DEFAULT
+    prices: Prices | None = None
+
+    def __str__(self) -> str:
+        return self.address if self.name == DEFAULT else f"{self.name} ({self.address})"
+
+    @property
+    def url_variable(self) -> str:
+        return _variable(self.name, "URL")
+
+    @property
+    def key_variable(self) -> str:
+        return _variable(self.name, "KEY")
 
     @property
     def address(self) -> str:
@@ -51,15 +70,60 @@ def storable(text: str) -> str:
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
-def configured_endpoint() -> Endpoint:
-    url, key = (os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
-    if not url and not key:
+def configured_endpoints() -> dict[str, Endpoint]:
+    """By name, the default first."""
+    names = set()
+    for variable in (variable for variable in os.environ if variable.startswith(_PREFIX) and _value(variable)):
+        match = _VARIABLE.fullmatch(variable)
+        name = match[1].lower() if match else ""
+        if not name or variable not in (_variable(name, part) for part in _PARTS):
+            cure = f"Write {_PREFIX}NAME_URL, _KEY, _INPUT_PRICE or _OUTPUT_PRICE, in capitals. {HOW_TO_SET}"
+            raise Refused(Problem(f"{variable} is not a setting.", cure))
+        names.add(name)
+    has_default = _value("OPENAI_BASE_URL") or _value("OPENAI_API_KEY")
+    return {name: _read(name) for name in ([DEFAULT] if has_default else []) + sorted(names - {DEFAULT})}
+
+
+def configured_endpoint(name: str = "") -> Endpoint:
+    """Without a name: the default, or the only one."""
+    endpoints = configured_endpoints()
+    if not endpoints:
         raise Refused(Problem("No model endpoint is set.", HOW_TO_SET))
+    if not name and len(endpoints) == 1:
+        [name] = endpoints
+    if endpoint := endpoints.get(name.lower() or DEFAULT):
+        return endpoint
+    # The name is not repeated, since it may be an address with a key in it.
+    message = "No endpoint has that name." if name else "Several endpoints are set."
+    raise Refused(Problem(message, f"Choose one of: {', '.join(endpoints)}.", field="endpoint"))
+
+
+def _read(name: str) -> Endpoint:
+    url_variable, key_variable = _variable(name, "URL"), _variable(name, "KEY")
+    url, key = _value(url_variable) or (OPENAI if name == DEFAULT else ""), _value(key_variable)
     if not re.fullmatch(r"[ -~]*", key):
-        raise Refused(Problem("OPENAI_API_KEY holds a line break or a character that no key has.", "Copy it again."))
-    if url and not _is_web_address(url):
-        raise Refused(Problem("OPENAI_BASE_URL is not a web address.", "Write it like http://127.0.0.1:8080/v1."))
-    return Endpoint(url or OPENAI, key)
+        raise Refused(Problem(f"{key_variable} holds a line break or a character that no key has.", "Copy it again."))
+    if not _is_web_address(url):
+        raise Refused(Problem(f"{url_variable} is not a web address.", "Write it like http://127.0.0.1:8080/v1."))
+    prices = [_variable(name, "INPUT_PRICE"), _variable(name, "OUTPUT_PRICE")]
+    return Endpoint(url, key, name, Prices(*map(_price, prices)) if any(map(_value, prices)) else None)
+
+
+def _price(variable: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (price := float(_value(variable))) <= HIGHEST_PRICE:
+            return price
+    raise Refused(Problem(f"{variable} is not a price.", "Set both prices, of a million tokens, like 2.5."))
+
+
+def _variable(name: str, part: str) -> str:
+    if name == DEFAULT and part in ("URL", "KEY"):
+        return "OPENAI_BASE_URL" if part == "URL" else "OPENAI_API_KEY"
+    return f"{_PREFIX}{name.upper()}_{part}"
+
+
+def _value(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
 
 
 def _is_web_address(url: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from judging.endpoint import Endpoint
 from judging.exchange import Fault, Remedy
+from judging.logprobs import NOT_GIVEN
 from judging.models import Outcome
 from judging.parameters import Parameters, rejected_parameter
 
@@ -38,8 +39,10 @@ def sort_error(status: int, body: Any, headers: Mapping[str, str], sent: Paramet
         return Fault(Remedy.PAUSE, f"The account's quota is used up {said}. Add credit, then resume.")
     if status < 500 and _FILTERED.search(words):
         return Fault(Remedy.NONE, f"A content filter stopped the prompt {said}.", Outcome.FILTERED)
+    if status in (400, 403, 422, 501) and "logprobs" in sent and "logprobs" in f"{words} {error.get('param')}":
+        return Fault(Remedy.PAUSE, f"{NOT_GIVEN} {said}")
     if status in (401, 403) or _BAD_KEY.search(words):
-        return Fault(Remedy.PAUSE, f"The endpoint did not accept the key {said}. Check OPENAI_API_KEY.")
+        return Fault(Remedy.PAUSE, f"The endpoint did not accept the key {said}. Check {endpoint.key_variable}.")
     if status == 413 or _TOO_LONG.search(words):
         return Fault(Remedy.NONE, f"The prompt is too long for this model {said}.", Outcome.TOO_LONG)
     if status == 429:
@@ -47,10 +50,10 @@ def sort_error(status: int, body: Any, headers: Mapping[str, str], sent: Paramet
     if status in (400, 422, 501) and (parameter := rejected_parameter(sent, str(error.get("param")), message)):
         return Fault(Remedy.ADAPT, f"The endpoint rejected {parameter} {said}.", parameter=parameter)
     if status in (404, 405, 410) or (status < 500 and _NO_MODEL.search(words)):
-        cure = "Check the model's name, and that OPENAI_BASE_URL ends as the server expects, usually in /v1."
+        cure = f"Check the model's name, and that {endpoint.url_variable} ends as the server expects, usually in /v1."
         return Fault(Remedy.PAUSE, f"The endpoint does not have this model {said}. {cure}")
     if 300 <= status < 400:
-        return Fault(Remedy.PAUSE, f"The endpoint redirects elsewhere ({status}). Correct OPENAI_BASE_URL.")
+        return Fault(Remedy.PAUSE, f"The endpoint redirects elsewhere ({status}). Correct {endpoint.url_variable}.")
     if status in (200, 408, 409) or status >= 500:
         return Fault(Remedy.RETRY, f"The endpoint failed {said}.", retry_after=_retry_after(headers))
     return Fault(Remedy.NONE, f"The endpoint rejected the request {said}.", Outcome.REJECTED)

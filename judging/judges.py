@@ -8,50 +8,42 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.models import Rater, Study
-from judging.endpoint import configured_endpoint, storable
-from judging.exchange import Prompt
+from judging.estimates import Estimate, estimate_run
 from judging.jobs import scoring, scoring_prompt
 from judging.models import Call, Judge, Outcome, Run
+from judging.options import RunOptions, configure_run, name_problems, range_problems
 from judging.parameters import first_parameters, with_limit
 from judging.runner import leases
-from judging.runs import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, batches, open_run, settled_calls, standing_calls
+from judging.runs import batches, open_run, settled_calls, standing_calls
 from metadata.support.errors import Problem, Refused
 
 MOST_REPEATS = 20
-MOST_TOKENS = 1_000_000
-LONGEST_NAME = 200
-CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
-class Order:
+class Order(RunOptions):
     """What a researcher asks for. A setting left as None is the judge's own, or the default for a new judge."""
 
-    model: str
     name: str = ""
     repeats: int | None = None
     temperature: float | None = None
-    concurrency: int | None = None
-    max_tokens: int | None = None
     prose: bool = False
-    endpoint_moved: bool = False
 
     @property
     def judge_name(self) -> str:
         return self.name or self.model
 
-
-@dataclass(frozen=True)
-class Estimate:
-    calls: int
-    prompt_tokens: int
-    sample: Prompt | None
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        if self.name:
+            yield from name_problems("name", self.name)
+        yield from range_problems("repeats", self.repeats, 1, MOST_REPEATS)
+        yield from range_problems("temperature", self.temperature, 0, 2)
 
 
 @transaction.atomic
 def start_judge(study: Study, order: Order) -> Judge:
     """Make the judge if it is new, and queue the calls that it is missing."""
-    address = configured_endpoint().address
     # Two starts at once must not both queue the same calls.
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     judge = _checked_judge(study, order) or Judge(
@@ -60,21 +52,16 @@ def start_judge(study: Study, order: Order) -> Judge:
     if judge.run_id:
         run = leases.locked_run(judge.run_id)
     else:
-        run = Run(job=scoring.NAME, study=study, dataset=study.dataset, resumed_at=timezone.now())
+        run = Run(
+            job=scoring.NAME, title=order.judge_name, study=study, dataset=study.dataset, resumed_at=timezone.now()
+        )
 
     if run.pk:
         _worth_asking_anew(order, judge).update(state=Call.State.REPLACED)
-    if not (run.pk and _is_frozen(judge)):
+    frozen = bool(run.pk) and _is_frozen(judge)
+    if not frozen:
         _apply(order, judge, run)
-    elif run.address != address and not order.endpoint_moved:
-        message = f"Judge '{judge}' was run at {run.address}, and the endpoint is now {address}."
-        cure = "Choose another name. If it is the same model at a new address, run `judge` with --endpoint-moved."
-        raise Refused(Problem(message, cure))
-    elif run.address != address:
-        run.adaptations = [*run.adaptations, f"Moved on request from {run.address} to {address}."]
-    if order.max_tokens:
-        run.parameters = with_limit(run.parameters, order.max_tokens)
-    run.address, run.concurrency = address, order.concurrency or run.concurrency or DEFAULT_CONCURRENCY
+    configure_run(run, order, frozen)
     run.save()
     judge.run = run
     judge.save()
@@ -91,13 +78,8 @@ def estimate(study: Study, order: Order) -> Estimate:
         settled = settled_calls(judge.run).exclude(pk__in=_worth_asking_anew(order, judge))
     missing = _missing(study, order.repeats or (judge.repeats if judge else 1), judge, settled)
     builder = scoring.ScoringRequests(study.rubric)
-    calls, characters, sample = 0, 0, None
-    for batch in batches(missing):
-        for _, request in builder.of(batch, structured):
-            calls += 1
-            characters += sum(len(message["content"]) for message in request.prompt.messages)
-            sample = sample or request.prompt
-    return Estimate(calls, characters // CHARACTERS_PER_TOKEN, sample)
+    prompts = (request.prompt for batch in batches(missing) for _, request in builder.of(batch, structured))
+    return estimate_run(prompts, order, judge.run if judge else None)
 
 
 def _missing(study: Study, repeats: int, judge: Judge | None, settled: QuerySet[Call]) -> Iterator[Call]:
@@ -132,14 +114,12 @@ def _apply(order: Order, judge: Judge, run: Run) -> None:
     if order.temperature is not None:
         judge.temperature = order.temperature
     judge.prompt_version = scoring_prompt.VERSION
-    run.model, run.adaptations, run.wait_until = order.model, [], None
     run.parameters = first_parameters(judge.temperature, order.max_tokens, structured=not order.prose)
 
 
 def _checked_judge(study: Study, order: Order) -> Judge | None:
     """The judge of that name, if there is one and the order fits it."""
-    if problems := list(_problems(order)):
-        raise Refused(problems)
+    order.check()
     name = order.judge_name
     judge = Judge.objects.select_related("rater", "run").filter(rater__study=study, rater__name=name).first()
     if judge is None:
@@ -162,19 +142,3 @@ def _checked_judge(study: Study, order: Order) -> Judge | None:
         cure = "Its scores must all come from the same settings. Give the new judge another name."
         raise Refused(Problem(f"Judge '{name}' has other settings: {'; '.join(changes)}.", cure))
     return judge
-
-
-def _problems(order: Order) -> Iterator[Problem]:
-    for field, text in (("model", order.model), ("name", order.judge_name)):
-        if not text or text != storable(text).strip() or not text.isprintable() or len(text) > LONGEST_NAME:
-            cure = f"Use 1 to {LONGEST_NAME} characters on one line, with no space at either end."
-            yield Problem(f"This cannot be a judge's {field}.", cure, field=field)
-            break
-    for field, value, lowest, highest in (
-        ("repeats", order.repeats, 1, MOST_REPEATS),
-        ("temperature", order.temperature, 0, 2),
-        ("concurrency", order.concurrency, 1, MOST_CONCURRENCY),
-        ("max_tokens", order.max_tokens, 1, MOST_TOKENS),
-    ):
-        if value is not None and not lowest <= value <= highest:
-            yield Problem(f"{value} is out of range.", f"Choose {lowest} to {highest:,}.", field=field)

@@ -3,7 +3,10 @@
 from django.db import models
 from django.urls import reverse
 
-from annotation.models import Item, Rater, Study
+from annotation.models import Criterion, Item, Rater, Study
+from judging.parameters import token_limit
+from judging.prices import Prices
+from judging.protocols import Briefing, Protocol
 from metadata.models import Dataset, Instance, Response
 
 
@@ -14,26 +17,67 @@ class Run(models.Model):
         RUNNING = "running"
         PAUSED = "paused"
         FINISHED = "finished"
+        CANCELLED = "cancelled"
 
     job = models.CharField(max_length=20, help_text="The kind of work: a key of judging.jobs.JOBS.")
+    title = models.TextField(help_text="What pages and commands call it.")
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="runs")
+    endpoint = models.TextField(help_text="The endpoint's name in the environment.")
     address = models.TextField(help_text="The endpoint's address, without anything secret.")
     model = models.TextField()
     parameters = models.JSONField(default=dict, help_text="What is sent beside the prompt, once adapted.")
     adaptations = models.JSONField(default=list, help_text="A sentence for each change that the endpoint forced.")
+    answered_by = models.JSONField(default=list, help_text="The first model that answered, and any accepted since.")
+    new_model = models.TextField(blank=True, help_text="Another model that answered, until a person accepts it.")
+
     concurrency = models.PositiveSmallIntegerField()
+    requests_per_minute = models.PositiveIntegerField(null=True)
+    input_price = models.FloatField(null=True, help_text="Of a million tokens.")
+    output_price = models.FloatField(null=True)
+    spending_cap = models.FloatField(null=True)
 
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     pause_reason = models.TextField(blank=True)
     wait_until = models.DateTimeField(null=True, help_text="A rate limit holds every call back until then.")
+    next_request_at = models.DateTimeField(null=True, help_text="Spaces requests out, for requests_per_minute.")
     faults_in_a_row = models.PositiveIntegerField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)
+    assumed_prompt_tokens = models.PositiveBigIntegerField(
+        default=0, help_text="The most that requests without a reported usage can have been billed for."
+    )
+    assumed_completion_tokens = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     resumed_at = models.DateTimeField(help_text="When it was last started.")
     worker_seen_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+
+    def get_absolute_url(self) -> str:
+        if self.study:
+            return reverse("run", args=[self.study.name, self.pk])
+        return reverse("dataset:run", args=[self.dataset.name, self.pk])
+
+    @property
+    def max_tokens(self) -> int | None:
+        return token_limit(self.parameters)
+
+    @property
+    def prices(self) -> Prices | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return Prices(self.input_price, self.output_price)
+
+    @property
+    def spent(self) -> float | None:
+        """From tokens, so that prices which are given or corrected later apply to the whole run."""
+        prompt = self.prompt_tokens + self.assumed_prompt_tokens
+        completion = self.completion_tokens + self.assumed_completion_tokens
+        return self.prices.of(prompt, completion) if self.prices else None
+
+    @property
+    def spend_is_assumed(self) -> bool:
+        return bool(self.assumed_prompt_tokens or self.assumed_completion_tokens)
 
 
 class Outcome(models.TextChoices):
@@ -47,6 +91,7 @@ class Outcome(models.TextChoices):
     UNREADABLE = "unreadable"
     REJECTED = "rejected", "Request rejected"
     NO_ANSWER = "no answer", "No answer"
+    OTHER_MODEL = "new model", "Another model"
 
 
 class Call(models.Model):
@@ -72,6 +117,8 @@ class Call(models.Model):
     next_attempt_at = models.DateTimeField(null=True)
     claim_token = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
+    reserved_prompt_tokens = models.PositiveIntegerField(default=0, help_text="Held against the cap while in flight.")
+    reserved_completion_tokens = models.PositiveIntegerField(default=0)
 
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     detail = models.TextField(blank=True, help_text="What went wrong last.")
@@ -102,9 +149,59 @@ class Judge(models.Model):
     repeats = models.PositiveSmallIntegerField(default=1)
     temperature = models.FloatField(help_text="As asked for. The run records whether the endpoint took it.")
     prompt_version = models.PositiveSmallIntegerField()
+    protocol = models.JSONField(default=dict, help_text="Where it departs from the paper's: see protocols.Protocol.")
+    guidelines = models.TextField(blank=True, help_text="The panel's, as they stood.")
+    examples = models.JSONField(default=list, help_text="Shown in its prompt. It never judges their instances.")
+    limit = models.JSONField(default=dict, help_text="What it was last asked to cover: see limits.Limit.")
 
     def __str__(self) -> str:
         return self.rater.name
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.rater.study.name, self.run_id])
+
+    @property
+    def briefing(self) -> Briefing:
+        return Briefing(Protocol(**self.protocol), self.guidelines, self.examples)
+
+
+class CheckJudge(models.Model):
+    """A judge that needs no endpoint."""
+
+    rater = models.OneToOneField(Rater, models.CASCADE, primary_key=True, related_name="check_judge")
+    kind = models.CharField(max_length=40, help_text="A key of judging.checks.CHECKS.")
+    seconds = models.FloatField(default=0)
+
+
+class Rewrite(models.Model):
+    """A response at greater length, for the style test. It belongs to no system."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="rewrites", db_index=False)
+    response = models.ForeignKey(Response, models.CASCADE, related_name="+")
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "response"], name="one_rewrite_per_response")]
+
+
+class StyleTest(models.Model):
+    """A judge's scoring of one model's rewrites."""
+
+    judge = models.OneToOneField(Judge, models.CASCADE, primary_key=True, related_name="style_test")
+    rewriting = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    run = models.OneToOneField(Run, models.CASCADE, related_name="style_test")
+
+
+class StyleScore(models.Model):
+    """A judge's verdict on the rewrite of a response. It is kept apart from Score, so it enters no other figure."""
+
+    test = models.ForeignKey(StyleTest, models.CASCADE, related_name="scores", db_index=False)
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="+")
+    response = models.ForeignKey(Response, models.CASCADE, related_name="+")
+    repeat = models.PositiveSmallIntegerField()
+    value = models.FloatField(null=True, help_text="Null is N/A.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["test", "criterion", "response", "repeat"], name="one_style_score")
+        ]

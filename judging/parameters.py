@@ -15,6 +15,8 @@ _MENTIONS = {
     "max_completion_tokens": r"\bmax_completion_tokens\b",
     "temperature": r"\btemperature\b",
     "store": r"\bstore\b",
+    "logprobs": r"logprobs",
+    "top_logprobs": r"top_logprobs",
 }
 
 
@@ -22,6 +24,10 @@ def first_parameters(temperature: float, max_tokens: int | None, structured: boo
     """`response_format` stands for each prompt's own schema."""
     parameters = {"temperature": temperature, "max_tokens": max_tokens or REPLY_TOKENS, "store": False}
     return parameters | {"response_format": "json_schema"} if structured else parameters
+
+
+def token_limit(parameters: Parameters) -> int | None:
+    return next((parameters[name] for name in LIMITS if name in parameters), None)
 
 
 def with_limit(parameters: Parameters, tokens: int) -> Parameters:

@@ -1,26 +1,23 @@
-"""Starting, pausing and watching a run, whatever its job."""
+"""Starting and steering a run, whatever its job."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from itertools import islice
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from judging.models import Call, Outcome, Run
+from judging.models import Call, Run
+from judging.options import RunOptions, configure_run
+from judging.progress import FINAL_OUTCOMES, UNFINISHED, current_calls
 from judging.runner import leases
+from judging.runner.changed_model import take_held_replies
 from judging.runner.settling import pause
 from judging.tasks import wake
+from metadata.support.errors import Problem, Refused
 
-DEFAULT_CONCURRENCY = 8
-MOST_CONCURRENCY = 256
-# Asking again would meet the same end.
-FINAL_OUTCOMES = (Outcome.TOO_LONG, Outcome.FILTERED, Outcome.REFUSED)
 _WORTH_ANOTHER_CALL = Q(state=Call.State.FAILED) & ~Q(outcome__in=FINAL_OUTCOMES)
-_UNFINISHED = (Call.State.QUEUED, Call.State.IN_FLIGHT)
 
 
 def settled_calls(run: Run) -> QuerySet[Call]:
@@ -30,7 +27,7 @@ def settled_calls(run: Run) -> QuerySet[Call]:
 
 def standing_calls(run: Run) -> QuerySet[Call]:
     """The calls that asking for the same work again would not add: the settled ones and those still to come."""
-    return settled_calls(run) | run.calls.filter(state__in=_UNFINISHED)
+    return settled_calls(run) | run.calls.filter(state__in=UNFINISHED)
 
 
 def batches(calls: Iterable[Call], size: int = 500) -> Iterator[list[Call]]:
@@ -51,17 +48,19 @@ def open_run(run: Run, new_calls: Iterable[Call]) -> None:
 
 
 @transaction.atomic
-def resume_run(run_id: int) -> None:
+def resume_run(run_id: int) -> Run:
     """Go on with the calls that are queued, and add none."""
     run = leases.locked_run(run_id)
     if run.state == Run.State.PAUSED:
         _set_going(run)
+    return run
 
 
 def _set_going(run: Run) -> None:
     now = timezone.now()
-    if run.calls.filter(state__in=_UNFINISHED).exists():
+    if run.calls.filter(state__in=UNFINISHED).exists():
         run.state, run.resumed_at, run.finished_at, run.faults_in_a_row = Run.State.RUNNING, now, None, 0
+        run.new_model = ""
         transaction.on_commit(partial(wake, run.pk))
     else:
         run.state, run.finished_at = Run.State.FINISHED, run.finished_at or now
@@ -77,74 +76,54 @@ def pause_run(run_id: int, reason: str) -> None:
     run.save()
 
 
-@dataclass(frozen=True)
-class Progress:
-    run: Run
-    done: int
-    queued: int
-    in_flight: int
-    failures: dict[str, int]
-
-    @property
-    def failed(self) -> int:
-        return sum(self.failures.values())
-
-    @property
-    def ended(self) -> int:
-        return self.done + self.failed
-
-    @property
-    def total(self) -> int:
-        return self.ended + self.queued + self.in_flight
-
-    @property
-    def can_retry(self) -> int:
-        return sum(count for outcome, count in self.failures.items() if outcome not in FINAL_OUTCOMES)
-
-    @property
-    def is_active(self) -> bool:
-        return self.run.state == Run.State.RUNNING or self.in_flight > 0
-
-    @property
-    def seconds_to_wait(self) -> int:
-        """For a rate limit."""
-        if self.run.state != Run.State.RUNNING or not self.run.wait_until:
-            return 0
-        return max(0, -int((timezone.now() - self.run.wait_until).total_seconds() // 1))
-
-    @property
-    def lacks_worker(self) -> bool:
-        last_sign = max(self.run.resumed_at, self.run.worker_seen_at or self.run.resumed_at)
-        is_quiet = timezone.now() - last_sign > timedelta(seconds=5 * leases.RENEW_SECONDS)
-        return self.run.state == Run.State.RUNNING and is_quiet
+@transaction.atomic
+def cancel_run(run_id: int, reason: str) -> None:
+    """Drop the calls that have not gone out. Results stay, and so do those of the calls in flight."""
+    run = leases.locked_run(run_id)
+    if run.state in (Run.State.RUNNING, Run.State.PAUSED):
+        run.state, run.pause_reason, run.finished_at = Run.State.CANCELLED, reason, timezone.now()
+        leases.take_up_expired(run)
+        leases.drop_queued(run)
+        run.save()
 
 
-def progress_of(runs: Iterable[Run]) -> dict[int, Progress]:
-    """By run id. Calls on retired items are left out, as their scores are."""
-    by_id = {run.pk: run for run in runs}
-    counts: dict[int, dict[str, int]] = {pk: {} for pk in by_id}
-    failures: dict[int, dict[str, int]] = {pk: {} for pk in by_id}
-    # A dead worker's call is as good as queued.
-    leased = Count("pk", filter=Q(lease_until__gte=timezone.now()))
-    rows = (
-        current_calls().filter(run__in=by_id).values_list("run", "state", "outcome").annotate(Count("pk"), held=leased)
-    )
-    for pk, state, outcome, count, held in rows:
-        if state == Call.State.FAILED:
-            failures[pk][outcome] = count
-        elif state in _UNFINISHED:
-            flying = held if state == Call.State.IN_FLIGHT else 0
-            counts[pk]["in_flight"] = counts[pk].get("in_flight", 0) + flying
-            counts[pk]["queued"] = counts[pk].get("queued", 0) + count - flying
-        elif state == Call.State.DONE:
-            counts[pk]["done"] = count
-    nothing = {"done": 0, "queued": 0, "in_flight": 0}
-    return {pk: Progress(run, failures=failures[pk], **nothing | counts[pk]) for pk, run in by_id.items()}
+@transaction.atomic
+def retry_failures(run_id: int) -> Run:
+    """Queue a new call for each failure that may pass, and no other. The failed ones keep their transcripts."""
+    run = leases.locked_run(run_id)
+    failed = list(current_calls().filter(_WORTH_ANOTHER_CALL, run=run).order_by("pk").values(*_subject_fields()))
+    if failed:
+        open_run(run, (Call(**subject) for subject in failed))
+    return run
 
 
-def current_calls() -> QuerySet[Call]:
-    return Call.objects.exclude(item__retired=True)
+def _subject_fields() -> list[str]:
+    """What a call is about, as opposed to how it went."""
+    names = [field.attname for field in Call._meta.concrete_fields]
+    return names[names.index("instance_id") : names.index("state")]
 
 
-def progress(run_id: int) -> Progress:
-    return progress_of([Run.objects.get(pk=run_id)])[run_id]
+@transaction.atomic
+def change_limits(run_id: int, options: RunOptions, lift_others: bool = False, resume: bool = False) -> Run:
+    """With `lift_others`, a cap, prices or a request rate that the options leave out are removed."""
+    options.check()
+    run = leases.locked_run(run_id)
+    if lift_others:
+        run.spending_cap = run.requests_per_minute = run.input_price = run.output_price = None
+    configure_run(run, options, frozen=True)
+    run.next_request_at = None
+    run.save()
+    return resume_run(run_id) if resume else run
+
+
+@transaction.atomic
+def accept_model(run_id: int, model: str) -> Run:
+    """Go on with the model that has begun to answer. The replies that it has given count, without new calls."""
+    run = leases.locked_run(run_id)
+    if not model or model != run.new_model:
+        raise Refused(Problem("This run is not waiting for that model to be accepted.", "Look at the run again."))
+    run.adaptations = [*run.adaptations, f"Went on by request when {model} answered instead of {run.answered_by[0]}."]
+    run.answered_by, run.new_model = [*run.answered_by, model], ""
+    take_held_replies(run, model)
+    run.save()
+    return resume_run(run_id)

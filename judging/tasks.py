@@ -21,10 +21,9 @@ stopping = threading.Event()
 @shared_task
 def work_on(run_id: int) -> None:
     try:
-        endpoint = configured_endpoint()
-        # A worker with another endpoint leaves the run alone.
-        run = Run.objects.filter(pk=run_id, state=Run.State.RUNNING, address=endpoint.address).first()
-        if run:
+        run = Run.objects.filter(pk=run_id, state=Run.State.RUNNING).first()
+        # A worker with another address under that name leaves the run alone.
+        if run and (endpoint := configured_endpoint(run.endpoint)).address == run.address:
             Shift(run, endpoint, stopping).work()
     except Refused as refusal:
         log.warning("This worker cannot take run %s. %s", run_id, refusal)

@@ -1,10 +1,16 @@
-from django.urls import path
+from django.urls import include, path
 
-from judging import views
+from judging import run_views, views
+
+_RUN = [
+    path("", run_views.run, name="run"),
+    path("limits/", run_views.limits, name="run_limits"),
+    path("calls/", run_views.calls, name="calls"),
+    path("calls/<int:call>/", run_views.call, name="call"),
+]
 
 urlpatterns = [
     path("studies/<str:study>/judges/", views.judges, name="judges"),
-    path("studies/<str:study>/judges/runs/<int:run>/", views.run, name="run"),
-    path("studies/<str:study>/judges/runs/<int:run>/calls/", views.calls, name="calls"),
-    path("studies/<str:study>/judges/runs/<int:run>/calls/<int:call>/", views.call, name="call"),
+    path("studies/<str:study>/judges/runs/<int:run>/", include(_RUN)),
+    path("datasets/<str:dataset>/runs/<int:run>/", include((_RUN, "dataset"))),
 ]

@@ -12,7 +12,7 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from judging.endpoint import configured_endpoint
+from judging.endpoint import configured_endpoints
 from judging.models import Call, Run
 from judging.runner import leases
 from judging.tasks import stopping, wake
@@ -32,9 +32,12 @@ def sweep(only_run: int | None = None) -> None:
     now = timezone.now()
     quiet_since = now - timedelta(seconds=2.5 * leases.RENEW_SECONDS)
     try:
-        runs = Run.objects.filter(address=configured_endpoint().address)
+        endpoints = configured_endpoints().values()
     except Refused:
         return
+    runs = Run.objects.none()
+    for endpoint in endpoints:
+        runs |= Run.objects.filter(endpoint=endpoint.name, address=endpoint.address)
     if only_run:
         runs = runs.filter(pk=only_run)
     quiet = Q(worker_seen_at__lt=quiet_since) | Q(worker_seen_at=None, resumed_at__lt=quiet_since)

@@ -74,3 +74,7 @@ def take_up_expired(run: Run) -> None:
         state=Call.State.FAILED, outcome=Outcome.NO_ANSWER, finished_at=now, **lost
     )
     expired.update(state=Call.State.QUEUED, next_attempt_at=now, **lost)
+
+
+def drop_queued(run: Run) -> None:
+    run.calls.filter(state=Call.State.QUEUED).update(state=Call.State.DROPPED)

@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from judging import runs
 from judging.endpoint import configured_endpoint
 from judging.judges import Order, start_judge
 from judging.models import Run
+from judging.progress import progress
 from judging.runner import settling
 from judging.runner.shift import Shift
 from tests.judging.standin import StandIn
@@ -25,8 +25,9 @@ def standin(monkeypatch):
 
 def work(run_id, stopping=None):
     """What a woken worker does, in the calling thread."""
-    Shift(Run.objects.get(pk=run_id), configured_endpoint(), stopping or threading.Event()).work()
-    return runs.progress(run_id)
+    run = Run.objects.get(pk=run_id)
+    Shift(run, configured_endpoint(run.endpoint), stopping or threading.Event()).work()
+    return progress(run_id)
 
 
 @pytest.fixture

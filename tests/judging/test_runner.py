@@ -14,6 +14,7 @@ from judging import runs
 from judging.jobs.scoring import Scoring
 from judging.judges import Order, start_judge
 from judging.models import Call, Run
+from judging.progress import progress
 from judging.runner import leases
 from judging.tasks import work_on
 from tests import cast
@@ -66,7 +67,7 @@ def test_concurrency_holds_across_workers_and_a_task_delivered_again_makes_no_ca
     for worker in [in_thread(work_on, run_id) for _ in range(5)]:
         worker.result()
     in_thread(work_on, run_id).result()
-    assert (runs.progress(run_id).done, len(standin.requests), standin.most_in_flight) == (20, 20, 3)
+    assert (progress(run_id).done, len(standin.requests), standin.most_in_flight) == (20, 20, 3)
 
 
 def test_a_slow_call_outlives_its_first_lease_holds_no_lock_and_is_paid_once(standin, gate, in_thread, monkeypatch):
