@@ -3,13 +3,18 @@ PORT ?= 8000
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint constraints
+.PHONY: run test bench lint constraints
 
 run: $(VENV)/.run
 	$(BIN)/python manage.py serve --demo --port $(PORT)
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+# Every benchmark, or one: make bench ONLY=judge
+ONLY ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard tests/benchmarks/*.py))))
+bench: $(VENV)/.test
+	@set -e; for name in $(ONLY); do $(BIN)/python -m tests.benchmarks.$$name $(ARGS); done
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

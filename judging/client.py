@@ -9,6 +9,7 @@ from django.conf import settings
 from judging.endpoint import Endpoint
 from judging.exchange import Fault, Prompt, Remedy, Reply
 from judging.faults import sort_error
+from judging.logprobs import NOT_GIVEN, tokens_in
 from judging.models import Outcome
 from judging.parameters import Parameters
 
@@ -52,7 +53,8 @@ class Client:
             return Fault(Remedy.RETRY, "The endpoint did not answer in time. FLASKEVAL_CALL_TIMEOUT sets how long.")
         except openai.APIConnectionError as error:
             cause = self._endpoint.clean_error(str(error.__cause__ or error))
-            return Fault(Remedy.RETRY, f"{self._endpoint.address} could not be reached ({cause}).")
+            was_sent = type(error.__cause__).__name__ != "ConnectError"
+            return Fault(Remedy.RETRY, f"{self._endpoint.address} could not be reached ({cause}).", was_sent=was_sent)
         return self._completion(text, parameters)
 
     def _completion(self, text: str, parameters: Parameters) -> Reply | Fault:
@@ -76,6 +78,9 @@ class Client:
         elif finish == "length":
             outcome = Outcome.CUT_OFF
             detail = "The reply reached its token limit (max_tokens). Raise it with --max-tokens, or in the form."
+        tokens = tokens_in(choice.get("logprobs")) if "logprobs" in parameters else ()
+        if "logprobs" in parameters and content and outcome == Outcome.ANSWERED and not tokens:
+            outcome, detail = Outcome.UNREADABLE, NOT_GIVEN
         usage = _mapping(data.get("usage"))
         return Reply(
             self._endpoint.clean_reply(content),
@@ -84,6 +89,7 @@ class Client:
             self._endpoint.clean_reply(_text(data.get("model")))[:200],
             _count(usage.get("prompt_tokens")),
             _count(usage.get("completion_tokens")),
+            tokens=tokens,
         )
 
 

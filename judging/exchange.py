@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from judging.logprobs import Token
 from judging.models import Outcome
 
 
@@ -23,6 +24,7 @@ class Reply:
     model: str = ""
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    tokens: tuple[Token, ...] = ()  # Where logprobs were asked for.
 
 
 class Remedy(Enum):
@@ -42,3 +44,9 @@ class Fault:
     outcome: Outcome = Outcome.NO_ANSWER
     retry_after: float | None = None
     parameter: str = ""
+    was_sent: bool = True
+
+    @property
+    def may_be_billed(self) -> bool:
+        """A request that was turned down is free. One that failed on the way may have been worked on."""
+        return self.was_sent and (self.remedy == Remedy.RETRY or self.outcome == Outcome.FILTERED)

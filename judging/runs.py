@@ -60,11 +60,10 @@ def _set_going(run: Run) -> None:
     now = timezone.now()
     if run.calls.filter(state__in=UNFINISHED).exists():
         run.state, run.resumed_at, run.finished_at, run.faults_in_a_row = Run.State.RUNNING, now, None, 0
-        run.new_model = ""
         transaction.on_commit(partial(wake, run.pk))
     else:
         run.state, run.finished_at = Run.State.FINISHED, run.finished_at or now
-    run.pause_reason = ""
+    run.pause_reason = run.new_model = ""
     run.save()
 
 

@@ -1,19 +1,22 @@
 """Claiming calls and keeping them. Callers hold the run's lock, which is what makes concurrency hold across workers."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from judging.models import Call, Outcome, Run
+from judging.runner import budget
 
 LEASE_SECONDS = 12.0
 RENEW_SECONDS = 2.0
 MOST_ATTEMPTS = 5
 # After this many the endpoint itself is suspect, and only calls that have already met a fault go out.
 FAULTS_OF_AN_OUTAGE = 20
+# Under a request rate, a worker that looks in late may catch up on this much time.
+CATCH_UP_SECONDS = 0.3
 
 
 def locked_run(run_id: int) -> Run:
@@ -27,20 +30,48 @@ def claim(run: Run, most: int) -> list[Call]:
     if most < 1 or run.state != Run.State.RUNNING or (run.wait_until and run.wait_until > now):
         return []
     room = max(0, min(most, run.concurrency - in_flight(run).count()))
+    room = min(room, _requests_due(run, now))
+    if not room:
+        return []
     queued = run.calls.filter(state=Call.State.QUEUED)
     calls = list(queued.filter(next_attempt_at__lte=now).order_by("next_attempt_at", "pk")[:room])
     if run.faults_in_a_row < FAULTS_OF_AN_OUTAGE or not (calls or _is_probing(run)):
         calls += queued.filter(next_attempt_at=None).order_by("pk")[: room - len(calls)]
+    if not calls:
+        return []
+    _count_requests(run, now, len(calls))
     token = uuid4()
     Call.objects.filter(pk__in=[call.pk for call in calls]).update(
         state=Call.State.IN_FLIGHT,
         claim_token=token,
         lease_until=now + timedelta(seconds=LEASE_SECONDS),
         attempts=F("attempts") + 1,
+        reserved_prompt_tokens=0,
+        reserved_completion_tokens=0,
     )
     for call in calls:
         call.state, call.claim_token, call.attempts = Call.State.IN_FLIGHT, token, call.attempts + 1
     return calls
+
+
+def _requests_due(run: Run, now: datetime) -> int:
+    if not run.requests_per_minute:
+        return run.concurrency
+    return max(0, 1 + (now - _next_request_at(run, now)) // _gap(run.requests_per_minute))
+
+
+def _count_requests(run: Run, now: datetime, count: int) -> None:
+    if run.requests_per_minute:
+        run.next_request_at = _next_request_at(run, now) + count * _gap(run.requests_per_minute)
+
+
+def _next_request_at(run: Run, now: datetime) -> datetime:
+    return max(run.next_request_at or now, now - timedelta(seconds=CATCH_UP_SECONDS))
+
+
+def _gap(per_minute: int) -> timedelta:
+    """Wide enough that no minute holds too many, even with catching up."""
+    return timedelta(seconds=(60 + CATCH_UP_SECONDS) / per_minute)
 
 
 def _is_probing(run: Run) -> bool:
@@ -60,15 +91,22 @@ def renew(run: Run, tokens: Collection[UUID | None]) -> None:
 
 def release(run: Run, tokens: Collection[UUID | None]) -> None:
     """For a worker that is shutting down: the next one need not wait for the leases to run out."""
-    in_flight(run).filter(claim_token__in=tokens).update(
-        state=Call.State.QUEUED, claim_token=None, attempts=F("attempts") - 1
-    )
+    calls = in_flight(run).filter(claim_token__in=tokens)
+    budget.charge_lost(run, calls)
+    put_back(calls)
+
+
+def put_back(calls: QuerySet[Call]) -> None:
+    calls.update(state=Call.State.QUEUED, claim_token=None, attempts=F("attempts") - 1)
 
 
 def take_up_expired(run: Run) -> None:
     """A dead worker's calls go back in the queue. Each counted as an attempt, so one that kills workers ends."""
     now = timezone.now()
     expired = in_flight(run).filter(lease_until__lt=now)
+    if not expired.exists():
+        return
+    budget.charge_lost(run, expired)
     lost = {"claim_token": None, "detail": "The worker stopped before the reply was saved."}
     expired.filter(attempts__gte=MOST_ATTEMPTS).update(
         state=Call.State.FAILED, outcome=Outcome.NO_ANSWER, finished_at=now, **lost

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,8 +10,11 @@ from django.utils import timezone
 
 from judging.exchange import Fault, Prompt, Remedy, Reply
 from judging.jobs.base import Job
+from judging.logprobs import NOT_GIVEN
 from judging.models import Call, Outcome, Run, Transcript
 from judging.parameters import Parameters, adapted
+from judging.runner import budget
+from judging.runner.changed_model import is_expected
 from judging.runner.leases import FAULTS_OF_AN_OUTAGE, MOST_ATTEMPTS, in_flight
 
 FIRST_BACKOFF_SECONDS = 1.0
@@ -37,11 +40,11 @@ def settle(run: Run, job: Job, attempts: Sequence[Attempt]) -> None:
     transcripts, results = [], []
     for attempt in attempts:
         call, answer = attempt.call, attempt.answer
-        if isinstance(answer, Reply):
-            run.prompt_tokens += answer.prompt_tokens or 0
-            run.completion_tokens += answer.completion_tokens or 0
+        budget.charge(run, attempt.prompt, attempt.parameters, answer)
         if (call.pk, call.claim_token) not in held:
             continue
+        if isinstance(answer, Reply) and not is_expected(run, answer.model):
+            answer = _from_another_model(run, answer)
         changes = _on_reply(run, answer) if isinstance(answer, Reply) else _on_fault(run, attempt, answer)
         if changes["state"] != Call.State.QUEUED:
             changes |= {"finished_at": timezone.now(), "seconds": attempt.seconds}
@@ -55,8 +58,17 @@ def settle(run: Run, job: Job, attempts: Sequence[Attempt]) -> None:
     job.store(results)
 
 
+def _from_another_model(run: Run, reply: Reply) -> Reply:
+    change = f"{reply.model} answered, where {run.answered_by[0]} had before."
+    run.new_model = run.new_model or reply.model
+    pause(run, f"The model has changed: {change} Its replies are kept, and do not count unless it is accepted.")
+    return replace(reply, outcome=Outcome.OTHER_MODEL, detail=change) if reply.outcome == Outcome.ANSWERED else reply
+
+
 def _on_reply(run: Run, reply: Reply) -> dict[str, Any]:
     run.faults_in_a_row = 0
+    if reply.detail == NOT_GIVEN:
+        pause(run, NOT_GIVEN)
     return {
         "state": Call.State.DONE if reply.outcome == Outcome.ANSWERED else Call.State.FAILED,
         "outcome": reply.outcome,

@@ -21,7 +21,7 @@ from judging.jobs import JOBS
 from judging.jobs.base import Request
 from judging.models import Call, Outcome, Run
 from judging.parameters import Parameters
-from judging.runner import leases
+from judging.runner import budget, leases
 from judging.runner.settling import Attempt, pause, settle
 from judging.verdicts import Unreadable
 
@@ -47,7 +47,7 @@ class Shift:
         self._departures: queue.SimpleQueue[tuple[Call, Request, Parameters] | None] = queue.SimpleQueue()
         self._arrivals: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
         self._unsaved: list[Attempt] = []
-        self._endpoint_answers = False
+        self._endpoint_answers = self._cap_is_near = False
         self._renewed = self._last_sent = float("-inf")
 
     def work(self) -> None:
@@ -80,13 +80,17 @@ class Shift:
                 self._departures.put(None)
             self._client.close()
             if self._held:
-                leases.release(self._run, {call.claim_token for call in self._held})
+                with transaction.atomic():
+                    run = leases.locked_run(self._run.pk)
+                    leases.release(run, {call.claim_token for call in self._held})
+                    run.save()
 
     def _turn(self) -> bool:
         """Save, renew and claim. False when there is no reason to stay."""
         settled = {id(attempt.call) for attempt in self._unsaved}
         held = [call for call in self._held if id(call) not in settled]
         renewal_due = time.monotonic() - self._renewed >= leases.RENEW_SECONDS
+        self._cap_is_near &= bool(held) and not (settled or renewal_due)
         room = self._room(len(held))
         if held and not (settled or renewal_due or room):
             return True
@@ -97,6 +101,8 @@ class Shift:
             if renewal_due:
                 leases.renew(run, {call.claim_token for call in held})
                 leases.take_up_expired(run)
+            if run.state == Run.State.CANCELLED:
+                leases.drop_queued(run)
             claimed = leases.claim(run, room if self._is_ours(run) else 0)
             stay = bool(held or claimed) or self._has_work_coming(run)
             run.save(update_fields=[name for name, value in _fields(run).items() if value != before[name]])
@@ -114,17 +120,33 @@ class Shift:
         if unneeded := {call.pk for call in self._unsent} - set(requests):
             Call.objects.filter(pk__in=unneeded).update(state=Call.State.DROPPED, claim_token=None)
             self._held = [call for call in self._held if call.pk not in unneeded]
-        for call in self._unsent:
-            if call.pk in requests:
-                self._departures.put((call, requests[call.pk], parameters))
+        for call in self._affordable([call for call in self._unsent if call.pk in requests], requests):
+            self._departures.put((call, requests[call.pk], parameters))
         while self._callers < len(self._held):
             # Daemons, unlike an executor's threads, so that a process can leave without waiting out a slow endpoint.
             threading.Thread(target=self._keep_asking, name="caller", daemon=True).start()
             self._callers += 1
         self._unsent, self._last_sent = [], time.monotonic()
 
+    def _affordable(self, calls: list[Call], requests: dict[int, Request]) -> list[Call]:
+        """Those that fit under the cap. The others go back in the queue."""
+        if not self._run.prices:
+            return calls
+        wanted = [(call, budget.most_tokens(requests[call.pk].prompt, self._run.parameters)) for call in calls]
+        with transaction.atomic():
+            run = leases.locked_run(self._run.pk)
+            count, reason = budget.reserve(run, wanted)
+            if left := {call.pk for call in calls[count:]}:
+                tokens = {call.claim_token for call in calls}
+                leases.put_back(Call.objects.filter(pk__in=left, claim_token__in=tokens))
+            if reason:
+                pause(run, reason)
+                run.save()
+        self._held, self._cap_is_near = [call for call in self._held if call.pk not in left], bool(left)
+        return calls[:count]
+
     def _room(self, held: int) -> int:
-        if self._stopping.is_set():
+        if self._stopping.is_set() or self._cap_is_near:
             return 0
         if self._endpoint_answers or (held and time.monotonic() - self._last_sent > FIRST_CALL_SECONDS):
             return max(0, self._run.concurrency - held)
@@ -134,7 +156,8 @@ class Shift:
         """With nothing in hand: finish the run, leave it to the worker that has calls out, or stay for a retry."""
         if leases.in_flight(run).exists():
             return False
-        if not run.calls.filter(state=Call.State.QUEUED).exists():
+        may_finish = run.state != Run.State.CANCELLED and not run.new_model
+        if may_finish and not run.calls.filter(state=Call.State.QUEUED).exists():
             run.state, run.pause_reason, run.finished_at = Run.State.FINISHED, "", timezone.now()
         return self._is_ours(run) and run.state == Run.State.RUNNING and not self._stopping.is_set()
 
@@ -164,7 +187,7 @@ class Shift:
         seconds = time.monotonic() - began
         if isinstance(answer, Reply) and answer.outcome == Outcome.ANSWERED:
             try:
-                result = request.read(answer.text)
+                result = request.result_of(answer)
             except Exception as error:
                 # Whatever went wrong, the reply is paid for and is kept.
                 why = str(error) if isinstance(error, Unreadable) else f"Reading it raised {type(error).__name__}."

@@ -56,7 +56,7 @@ def test_a_dry_run_then_a_run_with_one_failure_then_the_rest(store, standin):
     first = store(*JUDGE, status=3)
     assert "9 of 10" in first.stdout
     assert "1 failed, unreadable" in first.stderr
-    assert "10 of 10" in store(*JUDGE).stdout
+    assert "10 of 10" in store("runs", "retry", 1).stdout
     assert len(standin.requests) == 11
     assert len(list(csv.DictReader(store("export_scores", "study").stdout.splitlines()))) == 30
 
@@ -71,7 +71,7 @@ def test_ctrl_c_pauses_and_loses_no_reply(store, standin):
         opened.set()
         assert "4 of 10" in judge.stdout.read()
     assert judge.returncode == 3
-    assert "10 of 10" in store(*JUDGE).stdout
+    assert "10 of 10" in store("runs", "resume", 1, "--concurrency", 4).stdout
     assert len(standin.requests) == 10
 
 

@@ -19,6 +19,7 @@ from judging.runner import leases
 from judging.tasks import work_on
 from tests import cast
 from tests.judging.conftest import work
+from tests.judging.standin import error
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -68,6 +69,27 @@ def test_concurrency_holds_across_workers_and_a_task_delivered_again_makes_no_ca
         worker.result()
     in_thread(work_on, run_id).result()
     assert (progress(run_id).done, len(standin.requests), standin.most_in_flight) == (20, 20, 3)
+
+
+def test_the_request_rate_and_the_cap_hold_across_workers(standin, in_thread):
+    limits = {"requests_per_minute": 1200, "input_price": 0, "output_price": 50_000, "spending_cap": 6.5}
+    run = start_judge(cast.make_study(), Order("model", max_tokens=20, **limits)).run
+    began = time.monotonic()
+    for worker in [in_thread(work_on, run.pk) for _ in range(3)]:
+        worker.result()
+    assert (progress(run.pk).run.state, len(standin.requests)) == ("paused", 6)
+    assert all(arrival - began >= n / 20 for n, arrival in enumerate(standin.arrivals))
+
+
+def test_a_call_that_fails_after_a_cancel_is_not_tried_again(standin, gate, in_thread):
+    standin.rule = lambda _: gate.wait(30) and error(500)
+    run_id = one_call_run()
+    worker = in_thread(work, run_id)
+    until(lambda: standin.requests)
+    runs.cancel_run(run_id, "Enough.")
+    gate.set()
+    end = worker.result()
+    assert (end.run.state, end.queued, len(standin.requests)) == ("cancelled", 0, 1)
 
 
 def test_a_slow_call_outlives_its_first_lease_holds_no_lock_and_is_paid_once(standin, gate, in_thread, monkeypatch):

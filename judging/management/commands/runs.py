@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.core.management import CommandParser
+from django.db import transaction
+from django.db.models import QuerySet
+
+from judging import runs
+from judging.models import Run
+from judging.options import RunOptions
+from judging.progress import progress_of
+from judging.run_commands import RunCommand, add_limit_arguments, status_line
+from metadata.support.commands import positive_int
+from metadata.support.errors import Problem, Refused
+
+
+class Command(RunCommand):
+    help = "List runs of model work, or pause, resume, cancel or retry one. Resume and retry stay until it ends."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("action", nargs="?", default="list", choices=["list", "pause", "resume", "cancel", "retry"])
+        add("run", nargs="?", type=positive_int, help="its number in the list")
+        add("--accept-model", action="store_true", help="go on although another model has begun to answer")
+        add_limit_arguments(parser)
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        action = options["action"]
+        if action == "list" and not options["run"]:
+            self._list(Run.objects.all())
+            return
+        run = Run.objects.filter(pk=options["run"]).first()
+        if run is None:
+            raise Refused(Problem("Give the number of a run.", "`flaskeval runs` lists them."))
+        if action in ("resume", "retry"):
+            self.run_in_foreground(lambda: _go_on(run, options))
+            return
+        if action == "pause":
+            runs.pause_run(run.pk, "Paused at the command line.")
+        elif action == "cancel":
+            runs.cancel_run(run.pk, "Cancelled at the command line.")
+        self._list(Run.objects.filter(pk=run.pk))
+
+    def _list(self, found: QuerySet[Run]) -> None:
+        for now in progress_of(found.select_related("study", "dataset").order_by("pk")).values():
+            run = now.run
+            place = run.study.name if run.study else run.dataset.name
+            self.stdout.write(f"{run.pk}\t{run.state}\t{run.job}\t{place}\t{run.title}\t{status_line(now)}")
+
+
+@transaction.atomic
+def _go_on(run: Run, options: dict[str, Any]) -> Run:
+    runs.change_limits(run.pk, RunOptions.picked_from(options | {"model": run.model}))
+    if options["accept_model"]:
+        runs.accept_model(run.pk, run.new_model)
+    return runs.retry_failures(run.pk) if options["action"] == "retry" else runs.resume_run(run.pk)
