@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.views import desk, review, scores, studies
+from annotation.views import desk, panel, panel_labeler, panel_rules, review, sample, scores, studies
 
 urlpatterns = [
     path("", studies.home, name="home"),
@@ -10,6 +10,15 @@ urlpatterns = [
     path("studies/<name>/label/", desk.desk, name="desk"),
     path("studies/<name>/label/welcome/", desk.welcome, name="desk_welcome"),
     path("studies/<name>/label/history/", desk.history, name="desk_history"),
+    path("studies/<name>/panel/sample/", sample.sample_page, name="panel_sample"),
+    path("studies/<name>/panel/", panel.progress, name="panel"),
+    path("studies/<name>/panel/state/", panel.move, name="panel_move"),
+    path("studies/<name>/panel/flags/", panel.flags, name="panel_flags"),
+    path("studies/<name>/panel/flags/<int:pk>/", panel.flag, name="panel_flag"),
+    path("studies/<name>/panel/hours/", panel.hours, name="panel_hours"),
+    path("studies/<name>/panel/labelers/<int:pk>/", panel_labeler.labeler, name="panel_labeler"),
+    path("studies/<name>/panel/rules/", panel_rules.rules, name="panel_rules"),
+    path("studies/<name>/panel/researchers/", panel_rules.researchers, name="panel_researchers"),
     path("studies/<name>/scores/", scores.responses, name="scores"),
     path("studies/<name>/scores/export/", scores.export, name="scores_export"),
     path("studies/<name>/scores/import/", scores.upload, name="scores_import"),

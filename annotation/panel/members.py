@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 from django.contrib.auth import get_user_model
 from django.db import transaction
 
-from annotation.models import Rater, Study
+from annotation.models import Assignment, Rater, Round, Study
 from annotation.panel.dealing import deal
 from annotation.panel.slots import lock_panel
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
+from metadata.support.names import suggestion
+
+State = Assignment.State
 
 
 def users_named(names: Sequence[str], role: str = "labeler") -> list[User]:
@@ -28,10 +31,57 @@ def add_labelers(study: Study, users: Iterable[User]) -> list[Rater]:
     for user in users:
         rater = study.raters.filter(user=user).first() or study.raters.filter(name=user.username).first()
         rater = rater or Rater(study=study, name=user.username, kind=Rater.Kind.HUMAN)
-        if rater.kind != Rater.Kind.HUMAN or rater.simulated:
-            raise Refused(Problem(f"'{rater}' names a judge or a simulated rater here.", "Use another account."))
+        if rater.kind != Rater.Kind.HUMAN or rater.simulated or rater.user_id not in (None, user.pk):
+            raise Refused(Problem(f"'{rater}' already names another rater here.", "Use another account."))
         rater.user, rater.on_panel = user, True
         rater.save()
         raters.append(rater)
     deal(study)
     return raters
+
+
+@transaction.atomic
+def remove_labeler(labeler: Rater) -> None:
+    """Their unfinished work goes to the others. Their scores stay."""
+    lock_panel(labeler.study_id)
+    labeler.on_panel = False
+    labeler.save(update_fields=["on_panel"])
+    hand_back_work(labeler)
+    deal(labeler.study)
+
+
+def hand_back_work(labeler: Rater) -> None:
+    """What they had begun is kept aside. Practice takes nobody's place, so it can wait for their return."""
+    labeler.assignments.filter(state=State.DEALT).delete()
+    begun = labeler.assignments.filter(state__in=[State.HELD, State.EXPIRED])
+    begun.exclude(draw__round__purpose=Round.Purpose.CALIBRATION).update(
+        state=State.SET_ASIDE, slot=None, expires_at=None
+    )
+
+
+def domains_of(study: Study) -> list[str]:
+    lists = study.items.filter(retired=False).values_list("instance__domains", flat=True)
+    return sorted({domain for domains in lists for domain in domains})
+
+
+@transaction.atomic
+def limit_to_domains(labeler: Rater, domains: Sequence[str]) -> None:
+    """No domains means no limit. They may finish the instance on their screen."""
+    lock_panel(labeler.study_id)
+    known = domains_of(labeler.study)
+    if unknown := [domain for domain in domains if domain not in known]:
+        raise Refused(
+            Problem(f"No instance here has the domain '{name}'.", suggestion(name, known)) for name in unknown
+        )
+    labeler.domains = sorted(set(domains))
+    labeler.save(update_fields=["domains"])
+    deal(labeler.study)
+
+
+@transaction.atomic
+def waive_calibration(labeler: Rater) -> None:
+    """Let in someone who missed the pass mark. Their calibration figure stays as it is."""
+    lock_panel(labeler.study_id)
+    labeler.passed_calibration = True
+    labeler.save(update_fields=["passed_calibration"])
+    deal(labeler.study)

@@ -20,6 +20,11 @@ def lock_panel(study_id: int) -> Panel:
     return Panel.objects.select_for_update().get(pk=study_id)
 
 
+def slotted_draws(study: Study) -> QuerySet[Draw]:
+    """Calibration items and checks have no slots."""
+    return Draw.objects.filter(round__study=study, round__purpose__in=[Round.Purpose.REAL, Round.Purpose.PILOT])
+
+
 def lowest_free(taken: Iterable[int | None], panel: Panel) -> int | None:
     return min(set(range(panel.labelers_per_instance)).difference(taken), default=None)
 

@@ -1,10 +1,16 @@
 """How far a panel has come."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
 from annotation.models import Assignment, Draw, Round, Study
+from annotation.panel.dealing import seating_of
+
+PACE_WINDOW = 100
+FEWEST_FOR_PACE = 5
 
 
 @dataclass(frozen=True)
@@ -25,3 +31,62 @@ def completion_of(study: Study) -> Completion:
     submitted = Assignment.objects.filter(draw__in=draws, state=Assignment.State.SUBMITTED, slot__isnull=False)
     slots = counts["all"] * study.panel.labelers_per_instance
     return Completion(counts["all"], counts["settled"], slots, submitted.count())
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """What would still be missing if everyone on the panel did all that they may."""
+
+    instances: int
+    submissions: int
+    cause: str
+
+    def __str__(self) -> str:
+        instances = "1 instance" if self.instances == 1 else f"{self.instances:,} instances"
+        return f"The panel cannot finish: {instances} will stay short of labelers. {self.cause}"
+
+
+def shortfall(study: Study) -> Shortfall | None:
+    """Why the open real rounds cannot be finished, however the work is shared. It ignores the panel's state."""
+    panel = study.panel
+    seating = seating_of(study, panel, lapsed_may_return=True)
+    real = set(study.rounds.filter(purpose=Round.Purpose.REAL).values_list("pk", flat=True))
+    tables = [table for table in seating.tables if table.round in real]
+    missing = [max(0, table.free - len(table.eligible - table.seated)) for table in tables]
+    without_cap = sum(missing)
+    if panel.cap is not None:
+        seating.fill()
+        missing = [max(0, table.free) for table in tables]
+    if not any(missing):
+        return None
+
+    people, wanted, causes = len(seating.room), panel.labelers_per_instance, []
+    if without_cap and people < wanted:
+        needs = f"{wanted} labelers" if wanted > 1 else "a labeler"
+        causes.append(f"Each instance needs {needs}, and the panel has {people} who can work.")
+    elif without_cap:
+        causes.append("Skips, opt-outs, domain limits or earlier attempts leave too few people who may score them.")
+    if sum(missing) > without_cap:
+        causes.append(f"The cap of {panel.cap:,} each is too low for the work that is left.")
+    return Shortfall(sum(map(bool, missing)), sum(missing), " ".join(causes))
+
+
+@dataclass(frozen=True)
+class Pace:
+    per_hour: float
+    finish: datetime | None  # None when it is more than a year away
+
+
+def pace_of(study: Study, completion: Completion) -> Pace | None:
+    """Over the latest submissions and up to now, so that it falls while nobody works."""
+    submitted = Assignment.objects.filter(
+        draw__in=real_draws(study), state=Assignment.State.SUBMITTED, slot__isnull=False, claimed_at__isnull=False
+    )
+    times = list(submitted.order_by("-submitted_at").values_list("submitted_at", flat=True)[: PACE_WINDOW + 1])
+    if len(times) < FEWEST_FOR_PACE or times[-1] is None:
+        return None
+    now = timezone.now()
+    # The oldest only starts the clock.
+    each = max((now - times[-1]).total_seconds(), 1) / (len(times) - 1)
+    left = each * (completion.slots - completion.submitted)
+    return Pace(3600 / each, now + timedelta(seconds=left) if left < timedelta(days=365).total_seconds() else None)

@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.access import studies_of, study_for_researcher
-from annotation.models import Assignment, Rater, Round
-from annotation.panel.status import completion_of
+from annotation.models import Assignment, Panel, Rater, Round
+from annotation.panel.status import completion_of, shortfall
 from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
 from metadata.models import Dataset, Rubric
 from metadata.rubrics import get_rubric
@@ -92,7 +92,7 @@ def overview(request: SignedInRequest, name: str) -> HttpResponse:
         "instances": study.items.filter(retired=False).count(),
         "systems": study.systems.all(),
         "raters": raters,
-        "panel_size": sum(rater.on_panel for rater in raters),
+        "shortfall": shortfall(study) if study.panel.state in (Panel.State.OPEN, Panel.State.PAUSED) else None,
         "also_labels": any(rater.on_panel and rater.user_id == request.user.pk for rater in raters),
     }
     return render(request, "annotation/overview.html", context)

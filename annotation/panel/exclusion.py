@@ -1,0 +1,114 @@
+"""Taking a rater's scores out of the figures, and putting them back without giving any instance a label too many."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.labeling.claims import release_overdue
+from annotation.models import Assignment, Panel, Rater, Round, Score, Study
+from annotation.panel.dealing import deal
+from annotation.panel.members import hand_back_work
+from annotation.panel.slots import (
+    lock_panel,
+    lowest_free,
+    responses_by_item,
+    seat_imported_labelers,
+    settle,
+    slots_filled,
+    slotted_draws,
+)
+from metadata.support.errors import Problem, Refused
+
+State = Assignment.State
+_UPDATED_AT_ONCE = 5_000
+
+
+@transaction.atomic
+def exclude_rater(rater: Rater, reason: str) -> None:
+    """Nothing is deleted. Their slots reopen, and they are given no more work."""
+    if not reason.strip():
+        raise Refused(Problem("An exclusion needs a reason.", "Say why: the report states it."))
+    study, panel = rater.study, lock_panel(rater.study_id)
+    rater.excluded_reason = reason.strip()
+    rater.save(update_fields=["excluded_reason"])
+    hand_back_work(rater)
+
+    seated = rater.assignments.filter(slot__isnull=False)
+    vacated = list(seated.select_related("draw"))
+    seated.update(slot=None)
+    # A table may have brought more labelers than there are slots. Where one of those moves up, nobody is asked to
+    # replace this rater, so their scores can always come back.
+    seat_imported_labelers(study, panel)
+    full = slotted_draws(study).alias(filled=slots_filled(state=State.SUBMITTED))
+    refilled = set(full.filter(filled__gte=panel.labelers_per_instance).values_list("pk", flat=True))
+    _mark_scores(study, [each for each in vacated if each.draw_id not in refilled], lost_slot=True)
+
+    return_lost_slots(study, panel)
+    settle(slotted_draws(study), panel)
+    deal(study)
+
+
+@transaction.atomic
+def undo_exclusion(rater: Rater) -> int:
+    """Returns on how many instances their scores stay out, because someone else has the slot."""
+    study, panel = rater.study, lock_panel(rater.study_id)
+    rater.excluded_reason = ""
+    rater.save(update_fields=["excluded_reason"])
+    return_lost_slots(study, panel)
+    seat_imported_labelers(study, panel)
+    settle(slotted_draws(study), panel)
+    deal(study)
+    return instances_left_out(rater)
+
+
+def instances_left_out(rater: Rater) -> int:
+    return (
+        Score.objects.real(rater.study).filter(rater=rater, lost_slot=True).values("criterion__item").distinct().count()
+    )
+
+
+def return_lost_slots(study: Study, panel: Panel) -> None:
+    """Seat the submitted work that is no longer excluded, wherever a slot is free or dealt and still untouched."""
+    release_overdue(panel)
+    assignments = Assignment.objects.filter(draw__in=slotted_draws(study))
+    waiting = assignments.filter(state=State.SUBMITTED, slot=None, rater__excluded_reason="")
+    affected = assignments.filter(draw__in=waiting.values("draw"))
+    affected.filter(state=State.DEALT).delete()
+    taken = defaultdict(list)
+    for draw, slot in affected.values_list("draw", "slot"):
+        taken[draw].append(slot)
+    returned = []
+    for assignment in waiting.select_related("draw").order_by("pk"):
+        assignment.slot = lowest_free(taken[assignment.draw_id], panel)
+        if assignment.slot is not None:
+            taken[assignment.draw_id].append(assignment.slot)
+            returned.append(assignment)
+    Assignment.objects.bulk_update(returned, ["slot"], batch_size=500)
+    _mark_scores(study, returned, lost_slot=False)
+
+
+def _mark_scores(study: Study, assignments: list[Assignment], *, lost_slot: bool) -> None:
+    """An imported labeler's scores are not tied to the assignment that seats them, so they are found by their units."""
+    for ids in _batches([assignment.pk for assignment in assignments]):
+        Score.objects.filter(assignment__in=ids).update(lost_slot=lost_slot)
+    if seats := [assignment for assignment in assignments if not assignment.edition]:
+        imported = Score.objects.filter(assignment=None, rater__in={seat.rater_id for seat in seats})
+        for ids in _batches(_scores_behind(seats, imported, study.rounds.filter(purpose=Round.Purpose.REAL))):
+            Score.objects.filter(pk__in=ids).update(lost_slot=lost_slot)
+
+
+def _scores_behind(seats: list[Assignment], scores: QuerySet[Score], rounds: Iterable[Round]) -> list[int]:
+    responses = {round_.pk: responses_by_item(round_) for round_ in rounds}
+    units = {
+        (seat.rater_id, criterion, response)
+        for seat in seats
+        for criterion in seat.draw.criterion_ids
+        for response in responses.get(seat.draw.round_id, {}).get(seat.draw.item_id, ())
+    }
+    return [row[0] for row in scores.values_list("pk", "rater", "criterion", "response") if row[1:] in units]
+
+
+def _batches(ids: list[int]) -> list[list[int]]:
+    return [ids[start : start + _UPDATED_AT_ONCE] for start in range(0, len(ids), _UPDATED_AT_ONCE)]

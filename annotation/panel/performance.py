@@ -1,0 +1,97 @@
+"""Each labeler's figures: how much, how fast, and how like the others."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from statistics import fmean, median
+
+from annotation.labeling.known import accuracy_by_labeler
+from annotation.models import Assignment, Rater, Round, Score, Study
+
+State = Assignment.State
+Purpose = Round.Purpose
+
+
+@dataclass(frozen=True)
+class Share:
+    part: int
+    whole: int
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.part / self.whole
+
+
+@dataclass
+class Performance:
+    rater: Rater
+    items: set[int] = field(default_factory=set)  # Scored in real rounds, or imported.
+    pilots: int = 0
+    ahead: int = 0  # Dealt or held.
+    skips: int = 0
+    scores: int = 0
+    not_applicable: int = 0
+    seconds: list[float] = field(default_factory=list)
+    differences: list[float] = field(default_factory=list)  # From the mean of the others, unit by unit.
+    calibration: Share | None = None
+    checks: Share | None = None
+
+    @property
+    def median_seconds(self) -> float | None:
+        return median(self.seconds) if self.seconds else None
+
+    @property
+    def median_time(self) -> str:
+        return "" if self.median_seconds is None else "{}:{:02}".format(*divmod(round(self.median_seconds), 60))
+
+    @property
+    def na_rate(self) -> Share | None:
+        return Share(self.not_applicable, self.scores) if self.scores else None
+
+    @property
+    def distance(self) -> float | None:
+        return fmean(map(abs, self.differences)) if self.differences else None
+
+    @property
+    def lean(self) -> float | None:
+        return fmean(self.differences) if self.differences else None
+
+
+def performances(study: Study) -> dict[int, Performance]:
+    """By rater's id, in order of name. An excluded labeler keeps their own figures, and is in nobody else's."""
+    by_rater = {rater.pk: Performance(rater) for rater in study.raters.filter(kind=Rater.Kind.HUMAN)}
+    _add_assignments(study, by_rater)
+    _add_scores(study, by_rater)
+    for name, purpose in (("calibration", Purpose.CALIBRATION), ("checks", Purpose.CHECK)):
+        for rater, marks in accuracy_by_labeler(study.panel, purpose).items():
+            setattr(by_rater[rater], name, Share(*marks))
+    return by_rater
+
+
+def _add_assignments(study: Study, by_rater: dict[int, Performance]) -> None:
+    work = Assignment.objects.filter(rater__in=by_rater).exclude(draw__round__purpose=Purpose.CALIBRATION)
+    for rater, state, purpose, seconds in work.values_list("rater", "state", "draw__round__purpose", "seconds"):
+        figures = by_rater[rater]
+        figures.ahead += state in (State.DEALT, State.HELD)
+        figures.skips += state == State.SKIPPED
+        figures.pilots += state == State.SUBMITTED and purpose == Purpose.PILOT
+        if state == State.SUBMITTED and seconds is not None:
+            figures.seconds.append(seconds)
+
+
+def _add_scores(study: Study, by_rater: dict[int, Performance]) -> None:
+    units = defaultdict(list)
+    scores = Score.objects.real(study).filter(rater__in=by_rater)
+    for rater, item, criterion, response, value, lost_slot in scores.values_list(
+        "rater", "criterion__item", "criterion", "response", "value", "lost_slot"
+    ):
+        figures = by_rater[rater]
+        figures.items.add(item)
+        figures.scores += 1
+        if value is None:
+            figures.not_applicable += 1
+        else:
+            units[criterion, response].append((rater, value, not (lost_slot or figures.rater.excluded_reason)))
+    for given in units.values():
+        for rater, value, _ in given:
+            if others := [theirs for other, theirs, counts in given if counts and other != rater]:
+                by_rater[rater].differences.append(value - sum(others) / len(others))

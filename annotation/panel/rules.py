@@ -1,0 +1,116 @@
+"""Changing a panel's rules, and who the study's researchers are."""
+
+from collections import defaultdict
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.labeling.claims import release_overdue
+from annotation.models import Assignment, Panel, Round, Study
+from annotation.panel.dealing import deal
+from annotation.panel.exclusion import return_lost_slots
+from annotation.panel.slots import lock_panel, seat_imported_labelers, settle, slots_filled, slotted_draws
+from annotation.studies import MOST_LABELERS_PER_INSTANCE
+from metadata.support.access import User
+from metadata.support.errors import Problem, Refused
+
+State = Assignment.State
+
+LIMITS = {
+    "labelers_per_instance": (1, MOST_LABELERS_PER_INSTANCE),
+    "cap": (1, 1_000_000),
+    "claim_minutes": (1, 7 * 24 * 60),
+    "pass_mark": (0, 100),
+    "tolerance": (0, 100),
+    "check_every": (2, 1_000),
+}
+RULES = (*LIMITS, "is_dealt", "asks_metadata", "consent", "background_questions", "completion_code")
+
+
+@transaction.atomic
+def change_rules(study: Study, **rules: Any) -> None:
+    """Set any of `RULES`, and bring the slots and the dealt work into line with them."""
+    if unknown := set(rules).difference(RULES):
+        raise TypeError(f"Not rules of a panel: {sorted(unknown)}")
+    _check_limits(rules)
+    panel = lock_panel(study.pk)
+    changed = {name: value for name, value in rules.items() if getattr(panel, name) != value}
+    wanted_before = panel.labelers_per_instance
+    for name, value in changed.items():
+        setattr(panel, name, value)
+    panel.save(update_fields=list(changed))
+
+    if "is_dealt" in changed and not panel.is_dealt:
+        _back_to_queue(panel)
+    if panel.labelers_per_instance < wanted_before:
+        _shrink_slots(study, panel)
+    if "labelers_per_instance" in changed:
+        return_lost_slots(study, panel)
+        seat_imported_labelers(study, panel)
+        settle(slotted_draws(study), panel)
+    deal(study)
+    study.panel = panel
+
+
+def _check_limits(rules: dict[str, Any]) -> None:
+    problems = [
+        Problem(f"{rules[name]} is out of range.", f"Choose {low} to {high:,}.", field=name)
+        for name, (low, high) in LIMITS.items()
+        if rules.get(name) is not None and not low <= rules[name] <= high
+    ]
+    if problems:
+        raise Refused(problems)
+
+
+def _back_to_queue(panel: Panel) -> None:
+    assignments = Assignment.objects.filter(rater__study=panel.pk)
+    assignments.filter(state=State.DEALT).delete()
+    begun = assignments.filter(state=State.HELD, slot__isnull=False, expires_at=None)
+    begun.update(expires_at=timezone.now() + timedelta(minutes=panel.claim_minutes))
+
+
+def _shrink_slots(study: Study, panel: Panel) -> None:
+    """Submitted work keeps its place, then the oldest claims. A claim without a place runs out, and keeps its draft."""
+    wanted = panel.labelers_per_instance
+    # A pilot that has ended stays as it was run.
+    draws = slotted_draws(study).filter(Q(round__purpose=Round.Purpose.REAL) | Q(round__is_open=True))
+    draws = draws.filter(item__retired=False)
+    submitted = draws.annotate(submitted=slots_filled(state=State.SUBMITTED)).filter(submitted__gt=wanted)
+    if over := list(submitted.values_list("submitted", flat=True)):
+        have = "1 instance already has" if len(over) == 1 else f"{len(over):,} instances already have"
+        message = f"{have} more submissions than {wanted}, and those would stop counting."
+        raise Refused(Problem(message, f"Keep at least {max(over)} labelers per instance, or exclude someone first."))
+
+    release_overdue(panel)
+    seated = Assignment.objects.filter(draw__in=draws, slot__isnull=False)
+    seated.filter(state=State.DEALT).delete()
+    by_draw = defaultdict(list)
+    for assignment in seated.only("draw", "slot", "state", "expires_at").order_by("claimed_at", "pk"):
+        by_draw[assignment.draw_id].append(assignment)
+    for assignments in by_draw.values():
+        assignments.sort(key=lambda assignment: assignment.state != State.SUBMITTED)
+        for slot, assignment in enumerate(assignments[:wanted]):
+            assignment.slot = slot
+        for assignment in assignments[wanted:]:
+            assignment.state, assignment.slot, assignment.expires_at = State.EXPIRED, None, None
+    # Emptied first, since the database checks that slots are unique after every row.
+    seated.update(slot=None)
+    renumbered = [assignment for assignments in by_draw.values() for assignment in assignments]
+    Assignment.objects.bulk_update(renumbered, ["slot", "state", "expires_at"], batch_size=500)
+
+
+def add_researcher(study: Study, user: User) -> None:
+    if not user.is_researcher:
+        raise Refused(Problem(f"'{user.username}' is not a researcher.", "An admin can change their role."))
+    study.researchers.add(user)
+
+
+@transaction.atomic
+def remove_researcher(study: Study, user: User) -> None:
+    lock_panel(study.pk)
+    if not study.researchers.exclude(pk=user.pk).exists():
+        raise Refused(Problem("A study keeps at least one researcher.", "Add a colleague first."))
+    study.researchers.remove(user)
