@@ -1,23 +1,31 @@
 """Setting a judge to work on a study."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.models import Rater, Study
-from judging.estimates import Estimate, estimate_run
+from judging import logprobs
+from judging.briefings import brief
+from judging.estimates import USUAL_REPLY_TOKENS, Estimate, estimate_run
+from judging.families import family_warning
 from judging.jobs import scoring, scoring_prompt
+from judging.limits import EVERYTHING, Limit
 from judging.models import Call, Judge, Outcome, Run
 from judging.options import RunOptions, configure_run, name_problems, range_problems
 from judging.parameters import first_parameters, with_limit
+from judging.protocols import PROTOCOL_OPTIONS, Briefing, Protocol
 from judging.runner import leases
 from judging.runs import batches, open_run, settled_calls, standing_calls
+from metadata.models import Response
 from metadata.support.errors import Problem, Refused
 
 MOST_REPEATS = 20
+BARE_VERDICT_TOKENS = 30
 
 
 @dataclass(frozen=True)
@@ -28,15 +36,24 @@ class Order(RunOptions):
     repeats: int | None = None
     temperature: float | None = None
     prose: bool = False
+    protocol: Protocol | None = None
+    limit: Limit = EVERYTHING  # Not a setting: the same judge can be asked for more later.
+
+    @classmethod
+    def picked_from(cls, values: Mapping[str, Any]) -> Self:
+        chosen = {name: values[name] for name in PROTOCOL_OPTIONS if values.get(name)}
+        protocol = Protocol(**chosen) if chosen else None
+        return replace(super().picked_from(values), protocol=protocol, limit=Limit.picked_from(values))
 
     @property
     def judge_name(self) -> str:
-        return self.name or self.model
+        return self.name or (self.protocol or Protocol()).named(self.model)
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         if self.name:
             yield from name_problems("name", self.name)
+        yield from range_problems("first", self.limit.first, 1, 2**31)
         yield from range_problems("repeats", self.repeats, 1, MOST_REPEATS)
         yield from range_problems("temperature", self.temperature, 0, 2)
 
@@ -46,9 +63,9 @@ def start_judge(study: Study, order: Order) -> Judge:
     """Make the judge if it is new, and queue the calls that it is missing."""
     # Two starts at once must not both queue the same calls.
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
-    judge = _checked_judge(study, order) or Judge(
-        rater=Rater.objects.create(study=study, name=order.judge_name, kind=Rater.Kind.JUDGE)
-    )
+    judge, briefing = plan_judge(study, order)
+    responses = scoring.responses_to_judge(study, order.limit, briefing)
+    judge = judge or Judge(rater=Rater.objects.create(study=study, name=order.judge_name, kind=Rater.Kind.JUDGE))
     if judge.run_id:
         run = leases.locked_run(judge.run_id)
     else:
@@ -60,31 +77,60 @@ def start_judge(study: Study, order: Order) -> Judge:
         _worth_asking_anew(order, judge).update(state=Call.State.REPLACED)
     frozen = bool(run.pk) and _is_frozen(judge)
     if not frozen:
-        _apply(order, judge, run)
+        _apply(order, briefing, judge, run)
     configure_run(run, order, frozen)
     run.save()
-    judge.run = run
+    judge.run, judge.limit = run, order.limit.stored()
     judge.save()
-    open_run(run, _missing(study, judge.repeats, judge, standing_calls(run)))
+    open_within(run, responses, _missing(study, responses, judge.repeats, judge, standing_calls(run)))
     return judge
+
+
+def open_within(run: Run, responses: QuerySet[Response], new_calls: Iterable[Call]) -> None:
+    """A wider order that was paused must not go on unasked under a narrower one."""
+    if run.state != Run.State.RUNNING:
+        run.calls.filter(state=Call.State.QUEUED).exclude(response__in=responses).update(state=Call.State.DROPPED)
+    open_run(run, new_calls, within=run.calls.filter(response__in=responses))
+
+
+def plan_judge(study: Study, order: Order) -> tuple[Judge | None, Briefing]:
+    """The judge that the order names, if it exists, and how it would be asked."""
+    judge = _checked_judge(study, order)
+    if judge and _is_frozen(judge):
+        return judge, judge.briefing
+    return judge, brief(study, order.protocol or (judge.briefing.protocol if judge else Protocol()))
+
+
+def warnings_on(study: Study, order: Order) -> list[str]:
+    warning = family_warning(order.model, study.systems.values_list("name", flat=True))
+    return [warning] if warning else []
+
+
+def usual_temperature(repeats: int) -> float:
+    """Repeats at temperature 0 would agree with each other and show nothing."""
+    return 1.0 if repeats > 1 else 0.0
 
 
 def estimate(study: Study, order: Order) -> Estimate:
     """What start_judge would send. Nothing is sent or stored."""
-    judge = _checked_judge(study, order)
+    judge, briefing = plan_judge(study, order)
+    responses = scoring.responses_to_judge(study, order.limit, briefing)
     structured = "response_format" in judge.run.parameters if judge and _is_frozen(judge) else not order.prose
     settled = Call.objects.none()
     if judge:
         settled = settled_calls(judge.run).exclude(pk__in=_worth_asking_anew(order, judge))
-    missing = _missing(study, order.repeats or (judge.repeats if judge else 1), judge, settled)
-    builder = scoring.ScoringRequests(study.rubric)
+    missing = _missing(study, responses, order.repeats or (judge.repeats if judge else 1), judge, settled)
+    builder = scoring.ScoringRequests(study.rubric, briefing)
     prompts = (request.prompt for batch in batches(missing) for _, request in builder.of(batch, structured))
-    return estimate_run(prompts, order, judge.run if judge else None)
+    reply_tokens = BARE_VERDICT_TOKENS if briefing.protocol.no_reasons else USUAL_REPLY_TOKENS
+    return estimate_run(prompts, order, judge.run if judge else None, reply_tokens)
 
 
-def _missing(study: Study, repeats: int, judge: Judge | None, settled: QuerySet[Call]) -> Iterator[Call]:
+def _missing(
+    study: Study, responses: QuerySet[Response], repeats: int, judge: Judge | None, settled: QuerySet[Call]
+) -> Iterator[Call]:
     for repeat in range(1, repeats + 1):
-        yield from scoring.missing_calls(study, repeat, judge, settled)
+        yield from scoring.missing_calls(study, repeat, judge, settled, responses)
 
 
 def _is_frozen(judge: Judge) -> bool:
@@ -96,6 +142,8 @@ def _is_frozen(judge: Judge) -> bool:
 def _worth_asking_anew(order: Order, judge: Judge) -> QuerySet[Call]:
     """Failures that would be final, had the order not changed what caused them."""
     failed = judge.run.calls.filter(state=Call.State.FAILED)
+    if order.protocol not in (None, judge.briefing.protocol):
+        return failed
     if order.model != judge.run.model or order.repeats not in (None, judge.repeats):
         return failed
     # A model's context must hold the prompt and the longest reply together.
@@ -104,17 +152,20 @@ def _worth_asking_anew(order: Order, judge: Judge) -> QuerySet[Call]:
     return failed.none()
 
 
-def _apply(order: Order, judge: Judge, run: Run) -> None:
+def _apply(order: Order, briefing: Briefing, judge: Judge, run: Run) -> None:
     if run.pk:
         run.calls.filter(state=Call.State.QUEUED).delete()
     if order.repeats or not run.pk:
         judge.repeats = order.repeats or 1
-        # Repeats at temperature 0 would agree with each other and show nothing.
-        judge.temperature = 1.0 if judge.repeats > 1 else 0.0
+        judge.temperature = usual_temperature(judge.repeats)
     if order.temperature is not None:
         judge.temperature = order.temperature
     judge.prompt_version = scoring_prompt.VERSION
     run.parameters = first_parameters(judge.temperature, order.max_tokens, structured=not order.prose)
+    judge.protocol = briefing.protocol.stored()
+    judge.guidelines, judge.examples = briefing.guidelines, briefing.examples
+    if briefing.protocol.weighted:
+        run.parameters |= logprobs.PARAMETERS
 
 
 def _checked_judge(study: Study, order: Order) -> Judge | None:
@@ -124,11 +175,12 @@ def _checked_judge(study: Study, order: Order) -> Judge | None:
     judge = Judge.objects.select_related("rater", "run").filter(rater__study=study, rater__name=name).first()
     if judge is None:
         if study.raters.filter(name=name).exists():
-            message = f"'{name}' already names a labeler, or an imported or simulated judge, in this study."
+            message = f"'{name}' already names a labeler, a check, or an imported or simulated judge, in this study."
             raise Refused(Problem(message, "Give this judge another name."))
         return None
     settings = {
         "model": (judge.run.model, order.model),
+        "protocol": (judge.briefing.protocol, order.protocol),
         "repeats": (judge.repeats, order.repeats),
         "temperature": (judge.temperature, order.temperature),
         "prompt version": (judge.prompt_version, scoring_prompt.VERSION),

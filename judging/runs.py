@@ -37,9 +37,12 @@ def batches(calls: Iterable[Call], size: int = 500) -> Iterator[list[Call]]:
 
 
 @transaction.atomic
-def open_run(run: Run, new_calls: Iterable[Call]) -> None:
-    """Queue the calls and set the run going. Failed calls that they replace keep their transcripts."""
-    run.calls.filter(_WORTH_ANOTHER_CALL).update(state=Call.State.REPLACED)
+def open_run(run: Run, new_calls: Iterable[Call], within: QuerySet[Call] | None = None) -> None:
+    """Queue the calls and set the run going. Failed calls that they replace keep their transcripts.
+
+    If the new calls cover only part of the run, `within` is that part. Failures outside it stay failures.
+    """
+    (run.calls if within is None else within).filter(_WORTH_ANOTHER_CALL).update(state=Call.State.REPLACED)
     for batch in batches(new_calls):
         for call in batch:
             call.run = run

@@ -11,6 +11,7 @@ _RUN = [
 
 urlpatterns = [
     path("studies/<str:study>/judges/", views.judges, name="judges"),
+    path("studies/<str:study>/judges/checks/<slug:kind>/", views.check, name="run_check"),
     path("studies/<str:study>/judges/runs/<int:run>/", include(_RUN)),
     path("datasets/<str:dataset>/runs/<int:run>/", include((_RUN, "dataset"))),
 ]

@@ -2,30 +2,36 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Count
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from annotation.access import study_for_researcher
 from annotation.models import Rater, Score, Study
+from judging.checks import CHECKS
+from judging.checks.running import run_check
 from judging.forms import JudgeForm
-from judging.judges import estimate, start_judge
+from judging.jobs import rewriting, style_scoring
+from judging.judges import estimate, start_judge, warnings_on
+from judging.limits import subsets_of
 from judging.progress import progress_of
 from metadata.support.access import SignedInRequest
 from metadata.support.forms import refusals_on
-
-_OPTIONS = ("repeats", "temperature")
+from metadata.support.pages import refusals_as_messages
 
 
 def judges(request: SignedInRequest, study: str) -> HttpResponse:
     found = study_for_researcher(request.user, study)
-    form = JudgeForm(request.POST if request.method == "POST" else None)
+    form = JudgeForm(request.POST if request.method == "POST" else None, subsets=subsets_of(found))
     if form.is_valid():
         with refusals_on(form):
             if "confirmed" in request.POST:
                 return redirect(start_judge(found, form.order()))
             plan = estimate(found, form.order())
-            return _page(request, "confirm", found, form=form, title=form.order().judge_name, plan=plan)
+            title, warnings = f"{form.order().judge_name} on {form.order().limit}", warnings_on(found, form.order())
+            return _page(request, "confirm", found, form=form, title=title, plan=plan, warnings=warnings)
     raters = list(found.raters.filter(kind=Rater.Kind.JUDGE).select_related("judge__run"))
     scores = dict(Score.objects.filter(rater__in=raters).values_list("rater").annotate(Count("pk")))
     runs = {rater.pk: rater.judge.run for rater in raters if hasattr(rater, "judge")}
@@ -40,9 +46,19 @@ def judges(request: SignedInRequest, study: str) -> HttpResponse:
         rows=rows,
         is_active=any(progress.is_active for progress in by_run.values()),
         form=form,
-        options=[form[name] for name in _OPTIONS],
-        shows_options=any(form.data.get(name) for name in _OPTIONS),
+        checks=CHECKS,
+        style_runs=progress_of(found.runs.filter(job__in=(rewriting.NAME, style_scoring.NAME)).order_by("pk")).values(),
     )
+
+
+@require_POST
+def check(request: SignedInRequest, study: str, kind: str) -> HttpResponse:
+    found = study_for_researcher(request.user, study)
+    if kind not in CHECKS:
+        raise Http404("There is no such check.")
+    with refusals_as_messages(request):
+        messages.success(request, str(run_check(found, kind)))
+    return redirect("judges", study)
 
 
 def _page(request: SignedInRequest, name: str, study: Study, **context: Any) -> HttpResponse:

@@ -16,13 +16,17 @@ HEADLINE = 2  # The column of ordinal alpha, and of Spearman.
 
 
 def sections(report: Report) -> list[Section]:
-    return [_labelers(report), _judges(report), _systems(report), _abstentions(report)]
+    return [_labelers(report), _judges(report), *_style(report), _systems(report), _abstentions(report)]
 
 
 def facts(report: Report) -> dict[str, str]:
     """What the report was made from."""
     intervals = f"95%, from {report.resamples:,} resamples of instances, seed {report.options.seed}"
-    return {**report.origin.facts, "Intervals": intervals}
+    judges = {
+        f"Judge {name}": "; ".join(f"{what}: {words}" for what, words in settings.items())
+        for name, settings in report.origin.judge_settings.items()
+    }
+    return {**report.origin.facts, "Intervals": intervals, **judges}
 
 
 def _labelers(report: Report) -> Section:
@@ -52,15 +56,11 @@ def _judges(report: Report) -> Section:
     compared = {name: judge for name, judge in report.judges.items() if judge.correlation.overall.units}
     parts = []
     if compared:
-        overall = [
-            Row(name, _correlation_cells(judge.correlation.overall, Scope("judge", name)))
-            for name, judge in report.judges.items()
-        ]
+        summary = judges_table("Correlation with the labelers, over all units", report.judges)
         tables = {name: _correlations(name, judge) for name, judge in compared.items()}
         panels = [_panel(name, table, HEADLINE) for name, table in tables.items()]
         if all(len(table.rows) == 1 for table in tables.values()):
-            panels, tables = [Panel("", [Row(row.label, [row.cells[HEADLINE]]) for row in overall])], {}
-        summary = Table("Correlation with the labelers, over all units", "Judge", CORRELATION_COLUMNS, overall)
+            panels, tables = [Panel("", [Row(row.label, [row.cells[HEADLINE]]) for row in summary.rows])], {}
         parts.append(Part([summary], chart=Chart("Spearman correlation with the labelers.", panels, (0, 1))))
         parts += [Part([table], f"{name}, by skill" if len(tables) > 1 else "") for name, table in tables.items()]
     if repeated := [
@@ -78,12 +78,45 @@ def _judges(report: Report) -> Section:
     return Section(key, title, lead, parts)
 
 
+def judges_table(title: str, judges: dict[str, JudgeFigures]) -> Table:
+    rows = [
+        Row(name, _correlation_cells(judge.correlation.overall, Scope("judge", name))) for name, judge in judges.items()
+    ]
+    return Table(title, "Judge", CORRELATION_COLUMNS, rows)
+
+
 def _correlations(judge_name: str, judge: JudgeFigures) -> Table:
     rows = [
         Row(_label(by, name), _correlation_cells(found, Scope("judge", judge_name, by=by, slice=name)), by == "overall")
         for by, name, found in judge.correlation.items()
     ]
     return Table(f"Correlation of {judge_name} with the labelers", "Skill", CORRELATION_COLUMNS, rows)
+
+
+def style_table(report: Report) -> Table:
+    rows = [
+        Row(
+            name,
+            [
+                Cell.count("style_pairs", Scope("judge", name), found.pairs),
+                Cell("style_unchanged", Scope("judge", name), found.unchanged, "share"),
+                Cell("style_mean_shift", Scope("judge", name), found.mean_shift, "coefficient"),
+            ],
+        )
+        for name, found in report.style.items()
+    ]
+    return Table("The style test", "Judge", ["Pairs of scores", "Unchanged", "Mean shift"], rows)
+
+
+def _style(report: Report) -> list[Section]:
+    lead = (
+        "A model rewrote responses at greater length, told to keep their content, and the judge scored both versions. "
+        "A shift above 0 favours the longer one. A skill such as conciseness should fall, and a judge that samples "
+        "its replies changes some scores by chance."
+    )
+    return (
+        [Section("style", "Does length sway the judges?", lead, [Part([style_table(report)])])] if report.style else []
+    )
 
 
 def _systems(report: Report) -> Section:

@@ -22,6 +22,7 @@ class Origin:
     facts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     failed_calls: dict[str, dict[str, int]] | None = None  # By judge, then skill. A file cannot tell.
+    judge_settings: dict[str, dict[str, str]] = field(default_factory=dict)  # By judge, in words.
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,15 @@ class JudgeFigures:
 
 
 @dataclass(frozen=True)
+class StyleFigures:
+    """A judge's scores for longer rewrites, against its scores for the responses."""
+
+    pairs: int
+    unchanged: Estimate
+    mean_shift: Estimate
+
+
+@dataclass(frozen=True)
 class SystemScores:
     """One evaluator's scores for each system. Its overall and ability scores leave out `unshared_skills`."""
 
@@ -87,6 +97,7 @@ class Report:
     judges: dict[str, JudgeFigures]
     human_scores: SystemScores
     judge_scores: dict[str, SystemScores]
+    style: dict[str, StyleFigures] = field(default_factory=dict)  # By judge.
 
     @property
     def warning(self) -> str:

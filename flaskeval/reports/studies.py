@@ -1,11 +1,14 @@
 """A report from a study's scores."""
 
+from dataclasses import replace
+
 from annotation.models import Criterion, Score, Study
 from flaskeval.reports.figures import build_report
+from flaskeval.reports.figures.style import style_figures
 from flaskeval.reports.panel_notes import panel_notes
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.scores import ScoreTable
-from judging.queries import failed_calls_by_skill
+from judging.queries import failed_calls_by_skill, family_warnings, judge_settings, style_pairs
 from metadata.files.scores import ScoreRow
 
 
@@ -14,10 +17,12 @@ def report_on_study(study: Study, options: Options) -> Report:
     origin = Origin(
         name=study.name,
         facts={"Study": study.name, "Dataset": study.dataset.name, "Rubric": str(study.rubric)},
-        notes=panel_notes(study),
+        notes=[*panel_notes(study), *family_warnings(study)],
+        judge_settings={name: words for name, words in judge_settings(study).items() if name not in excluded},
         failed_calls={name: calls for name, calls in failed_calls_by_skill(study).items() if name not in excluded},
     )
-    return build_report(score_table(study), origin, options)
+    style = {name: style_figures(pairs, options.seed) for name, pairs in style_pairs(study).items()}
+    return replace(build_report(score_table(study), origin, options), style=style)
 
 
 def score_table(study: Study) -> ScoreTable:

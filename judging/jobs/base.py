@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from judging.exchange import Prompt
+from judging.exchange import Prompt, Reply
 from judging.models import Call
 
 
@@ -13,7 +13,11 @@ class Request:
     """A call's prompt, and the function that turns its reply into a result or raises Unreadable."""
 
     prompt: Prompt
-    read: Callable[[str], Any]
+    read: Callable[..., Any]  # Takes the reply's text, and then its tokens if it needs logprobs.
+    needs_logprobs: bool = False
+
+    def result_of(self, reply: Reply) -> Any:
+        return self.read(reply.text, reply.tokens) if self.needs_logprobs else self.read(reply.text)
 
 
 class Job(Protocol):

@@ -1,7 +1,7 @@
 """The job of a judge: score one response on its item's criteria."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -10,9 +10,12 @@ from django.db.models import QuerySet
 from annotation.models import Criterion, Score, Study
 from judging.endpoint import storable
 from judging.jobs.base import Request
-from judging.jobs.scoring_prompt import by_label, scoring_prompt
+from judging.jobs.scoring_prompt import OVERALL, by_label, scoring_prompt
+from judging.limits import EVERYTHING, Limit, responses_within
+from judging.logprobs import Token, chances_of_scores
 from judging.models import Call, Judge, Run
-from judging.verdicts import read_verdict
+from judging.protocols import STANDARD, Briefing
+from judging.verdicts import Unreadable, read_verdict
 from metadata.models import Response, Rubric
 
 NAME = "scoring"
@@ -21,7 +24,7 @@ NAME = "scoring"
 class Scoring:
     def __init__(self, run: Run) -> None:
         judge = Judge.objects.select_related("rater__study__rubric").get(run=run)
-        self._requests = ScoringRequests(judge.rater.study.rubric, judge.pk)
+        self._requests = ScoringRequests(judge.rater.study.rubric, judge.briefing, judge.pk)
 
     def requests(self, calls: Sequence[Call], structured: bool) -> dict[int, Request]:
         return {call.pk: request for call, request in self._requests.of(calls, structured)}
@@ -34,10 +37,14 @@ class Scoring:
 class ScoringRequests:
     """Builds requests, for a run or for a dry run that has no rater yet."""
 
-    def __init__(self, rubric: Rubric, rater_id: int | None = None) -> None:
-        self._scale, self._skills, self._rater_id = rubric.scale, rubric.skills.in_bulk(), rater_id
+    def __init__(self, rubric: Rubric, briefing: Briefing = STANDARD, rater_id: int | None = None) -> None:
+        self._scale, self._skills = rubric.scale, rubric.skills.in_bulk()
+        self._briefing, self._rater_id = briefing, rater_id
 
-    def of(self, calls: Sequence[Call], structured: bool) -> Iterator[tuple[Call, Request]]:
+    def of(
+        self, calls: Sequence[Call], structured: bool, rewrites: Mapping[int, str] | None = None
+    ) -> Iterator[tuple[Call, Request]]:
+        """With `rewrites`, by response id, those are judged in place of the responses."""
         responses = Response.objects.select_related("instance").in_bulk({call.response_id for call in calls})
         criteria_of: dict[int | None, list[Criterion]] = defaultdict(list)
         for criterion in Criterion.objects.filter(item__in={call.item_id for call in calls}, item__retired=False):
@@ -46,37 +53,51 @@ class ScoringRequests:
         for call in calls:
             if criteria := by_label(criteria_of[call.item_id]):
                 response = responses[call.response_id]
-                prompt = scoring_prompt(response.instance, response.text, criteria, self._scale, structured)
-                yield call, Request(prompt, partial(self._scores, response, call.repeat, criteria))
+                text = response.text if rewrites is None else rewrites[response.pk]
+                prompt = scoring_prompt(response.instance, text, criteria, self._scale, structured, self._briefing)
+                read = partial(self._scores, call, text, criteria)
+                yield call, Request(prompt, read, needs_logprobs=self._briefing.protocol.weighted)
 
-    def _scores(self, response: Response, repeat: int, criteria: dict[str, Criterion], reply: str) -> list[Score]:
-        verdict = read_verdict(reply, list(criteria), self._scale, response.text)
-        return [
-            Score(
-                rater_id=self._rater_id,
-                criterion_id=criterion.pk,
-                response_id=response.pk,
-                run=repeat,
-                value=verdict.scores[label],
-                comment=storable(verdict.reasons[label]),
-            )
-            for label, criterion in criteria.items()
-        ]
+    def _scores(
+        self, call: Call, judged: str, criteria: dict[str, Criterion], reply: str, tokens: Sequence[Token] = ()
+    ) -> list[Score]:
+        protocol = self._briefing.protocol
+        if protocol.weighted and not tokens:
+            raise Unreadable("A weighted score needs logprobs, and there are none with this reply.")
+        asked = {label: OVERALL if protocol.skill_agnostic else label for label in criteria}
+        verdict = read_verdict(reply, list(dict.fromkeys(asked.values())), self._scale, judged)
+        scores = []
+        for label, criterion in criteria.items():
+            stated = verdict.scores[asked[label]]
+            score = Score(rater_id=self._rater_id, criterion_id=criterion.pk, response_id=call.response_id)
+            score.run, score.value, score.comment = call.repeat, stated, storable(verdict.reasons[asked[label]])
+            if protocol.weighted and stated is not None:
+                chances = chances_of_scores(tokens, asked[label], stated, self._scale)
+                score.value = round(sum(level * chance for level, chance in chances.items()), 6)
+                spread = ", ".join(f"{level} at {chance:.1%}" for level, chance in chances.items())
+                score.comment = f"{score.comment}\n\nStated {stated}; weighted from {spread}.".strip()
+            scores.append(score)
+        return scores
 
 
-def responses_to_judge(study: Study) -> QuerySet[Response]:
-    """In the study's random order, so that a run stopped early leaves a random sample."""
-    return Response.objects.filter(
-        system__in=study.systems.all(), instance__items__study=study, instance__items__retired=False
-    ).order_by("instance__items__position", "pk")
+def responses_to_judge(study: Study, limit: Limit = EVERYTHING, briefing: Briefing = STANDARD) -> QuerySet[Response]:
+    """A judge that was shown people's scores for an instance would only repeat them, so it never judges it."""
+    return responses_within(study, limit).exclude(instance__key__in=[example["key"] for example in briefing.examples])
 
 
-def missing_calls(study: Study, repeat: int, judge: Judge | None, settled: QuerySet[Call]) -> Iterator[Call]:
-    """Unsaved calls for the responses that have neither scores from this judge nor one of the settled calls."""
-    responses = responses_to_judge(study)
+def calls_for(study: Study, responses: QuerySet[Response], repeat: int = 1) -> Iterator[Call]:
+    """Unsaved, in the responses' order."""
+    item_of = dict(study.items.values_list("instance", "pk"))
+    for response, instance in list(responses.values_list("pk", "instance_id")):
+        yield Call(instance_id=instance, item_id=item_of[instance], response_id=response, repeat=repeat)
+
+
+def missing_calls(
+    study: Study, repeat: int, judge: Judge | None, settled: QuerySet[Call], responses: QuerySet[Response]
+) -> Iterator[Call]:
+    """For the responses that have neither scores from this judge nor one of the settled calls."""
     if judge:
         scored = Score.objects.filter(rater=judge.pk, run=repeat).values("response")
         asked = settled.filter(repeat=repeat).values("response")
         responses = responses.exclude(pk__in=scored).exclude(pk__in=asked)
-    for response, instance, item in list(responses.values_list("pk", "instance_id", "instance__items")):
-        yield Call(instance_id=instance, item_id=item, response_id=response, repeat=repeat)
+    return calls_for(study, responses, repeat)

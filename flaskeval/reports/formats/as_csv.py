@@ -14,7 +14,10 @@ HEADER = (
 
 
 def render_csv(report: Report) -> bytes:
-    about = [("warning", report.warning), *((label.lower(), fact) for label, fact in facts(report).items())]
+    about = [
+        ("warning", report.warning),
+        *((label[0].lower() + label[1:], fact) for label, fact in facts(report).items()),
+    ]
     about += [("note", note) for note in report.notes]
     rows: list[dict[str, object]] = [{"section": "about", "figure": name, "note": text} for name, text in about if text]
     for section in sections(report):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from flaskeval.agreement import Agreement, Correlation, Estimate
 from flaskeval.agreement.estimate import CONFIDENCE
-from flaskeval.reports.report import RaterFigures, Report, Sliced
+from flaskeval.reports.report import RaterFigures, Report, Sliced, StyleFigures
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -33,6 +33,8 @@ def report_data(report: Report) -> Json:
                 **_sliced(judge.correlation, _correlation),
                 "self_agreement": _agreement(judge.self_agreement),
                 "failed_calls": judge.failed_calls,
+                "settings": report.origin.judge_settings.get(name),
+                "style_test": _style(report.style[name]) if name in report.style else None,
             }
             for name, judge in report.judges.items()
         },
@@ -92,6 +94,10 @@ def _correlation(found: Correlation) -> Json:
         "kendall": _estimate(found.kendall),
         "pearson": _estimate(found.pearson),
     }
+
+
+def _style(found: StyleFigures) -> Json:
+    return {"pairs": found.pairs, "unchanged": _score(found.unchanged), "mean_shift": _score(found.mean_shift)}
 
 
 def _rater(rater: RaterFigures) -> Json:

@@ -31,6 +31,10 @@ def render_text(report: Report) -> bytes:
     return ("\n\n".join("\n".join(block) for block in blocks if block) + "\n").encode()
 
 
+def render_table(table: Table) -> str:
+    return "\n".join(_table(table)) + "\n" if table.rows else ""
+
+
 def _table(table: Table) -> list[str]:
     labels = _padded([table.corner, *(row.label for row in table.rows)])
     columns = [_column(name, [row.cells[index] for row in table.rows]) for index, name in enumerate(table.columns)]

@@ -1,28 +1,42 @@
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
+from annotation.models import Study
 from annotation.studies import get_study
+from judging.checks import CHECKS
+from judging.checks.running import run_check, unchecked
+from judging.judge_commands import JudgeCommand, add_judge_arguments, add_protocol_arguments
 from judging.judges import Order, estimate, start_judge
-from judging.run_commands import RunCommand, add_run_arguments
-from metadata.support.commands import positive_int
+from metadata.support.commands import WRONG_USAGE
 
 
-class Command(RunCommand):
-    help = "Have a model score a study's responses. Run it again to do what is missing."
+class Command(JudgeCommand):
+    help = "Have a model, or a check, score a study's responses. Run it again to do what is missing."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_argument
-        add("study")
-        add_run_arguments(parser)
-        add("--name", default="", metavar="JUDGE", help="the judge's name in reports (default: the model's)")
-        add("--repeats", type=positive_int, metavar="N", help="times to score each response (default: 1)")
-        add("--temperature", type=float, metavar="T", help="default: 0, or 1 with repeats")
-        add("--prose", action="store_true", help="do not ask for structured output")
+        add_judge_arguments(parser, model_required=False)
+        parser.add_argument("--check", choices=CHECKS, help="in place of --model: a judge that needs no endpoint")
+        add_protocol_arguments(parser)
 
     def handle(self, *_: Any, **options: Any) -> None:
-        study, order = get_study(options["study"]), Order.picked_from(options)
-        if options["dry_run"]:
+        if bool(options["model"]) == bool(options["check"]):
+            raise CommandError("Give either --model or --check.", returncode=WRONG_USAGE)
+        study = get_study(options["study"])
+        order = self.order_from(study, options)
+        if options["check"]:
+            self._check(study, options["check"], order, options["dry_run"])
+        elif options["dry_run"]:
             self.show_estimate(estimate(study, order))
         else:
             self.run_in_foreground(lambda: start_judge(study, order).run)
+
+    def _check(self, study: Study, kind: str, order: Order, dry_run: bool) -> None:
+        if order != Order("", order.name, limit=order.limit):
+            message = "A check takes only --name, --panel-sample, --subset, --first and --dry-run."
+            raise CommandError(message, returncode=WRONG_USAGE)
+        if dry_run:
+            count = len(unchecked(study, kind, order.name, order.limit))
+            self.stdout.write(f"{count:,} responses to check, with no calls. Nothing was stored.")
+        else:
+            self.stdout.write(str(run_check(study, kind, order.name, order.limit)))

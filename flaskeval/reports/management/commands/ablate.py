@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotation.studies import get_study
+from flaskeval.reports.formats.as_text import render_table
+from flaskeval.reports.judge_tables import ablation_table
+from judging.ablations import ablation_steps, estimate_ablations
+from judging.judge_commands import JudgeCommand, add_judge_arguments
+from metadata.support.commands import RUN_UNFINISHED
+
+
+class Command(JudgeCommand):
+    help = "Judge the panel's sample under each of the paper's protocols, and set their correlations side by side."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_judge_arguments(parser)
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        study = get_study(options["study"])
+        order = self.order_from(study, options)
+        if options["dry_run"]:
+            self.show_estimate(estimate_ablations(study, order))
+            return
+        is_complete = self.follow_in_turn(ablation_steps(study, order))
+        table, warnings = ablation_table(study, order.judge_name)
+        self.emit(["\n", *(f"{warning}\n\n" for warning in warnings), render_table(table)])
+        if not is_complete:
+            raise SystemExit(RUN_UNFINISHED)

@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotation.studies import get_study
+from flaskeval.reports.formats.as_text import render_table
+from flaskeval.reports.judge_tables import style_test_table
+from judging.judge_commands import JudgeCommand, add_judge_arguments, add_protocol_arguments
+from judging.style import estimate_style_test, style_steps
+from metadata.support.commands import RUN_UNFINISHED
+
+
+class Command(JudgeCommand):
+    help = "Have responses rewritten at greater length, and see whether a judge's scores change."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_judge_arguments(parser)
+        add_protocol_arguments(parser)
+        parser.add_argument("--rewriter", default="", metavar="MODEL", help="at the same endpoint (default: --model)")
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        study = get_study(options["study"])
+        order = self.order_from(study, options)
+        if options["dry_run"]:
+            self.show_estimate(estimate_style_test(study, order, options["rewriter"]))
+            return
+        is_complete = self.follow_in_turn(style_steps(study, order, options["rewriter"]))
+        self.emit(["\n", render_table(style_test_table(study))])
+        if not is_complete:
+            raise SystemExit(RUN_UNFINISHED)

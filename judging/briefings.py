@@ -1,0 +1,69 @@
+"""Checks a protocol against a study, and copies from the panel what the protocol asks for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median_low
+
+from annotation.models import Item, Panel, Rater, Score, Study
+from judging.jobs.prompt_template import template_problems
+from judging.protocols import Briefing, Example, Protocol
+from metadata.support.errors import Problem, Refused
+
+MOST_EXAMPLES = 5
+
+
+def brief(study: Study, protocol: Protocol) -> Briefing:
+    if problems := list(_problems(study, protocol)):
+        raise Refused(problems)
+    return Briefing(protocol, _guidelines(study) if protocol.guidelines else "", _examples(study, protocol.examples))
+
+
+def _problems(study: Study, protocol: Protocol) -> Iterator[Problem]:
+    if protocol.template:
+        yield from template_problems(protocol)
+    if not 0 <= protocol.examples <= MOST_EXAMPLES:
+        yield Problem(f"{protocol.examples} is out of range.", f"Choose up to {MOST_EXAMPLES}.", field="examples")
+    if protocol.skill_agnostic and protocol.no_levels:
+        yield Problem("A skill-agnostic judge sees no levels in any case.", "Choose one of the two.", field="no_levels")
+    if protocol.weighted and study.rubric.scale[-1] > 9:
+        message = "A score of two digits may be two tokens, so its probability cannot be read."
+        yield Problem(message, "Use plain scores with this rubric.", field="weighted")
+
+
+def _guidelines(study: Study) -> str:
+    text = Panel.objects.filter(study=study).values_list("guidelines", flat=True).first() or ""
+    if not text.strip():
+        raise Refused(Problem("The panel has no guidelines.", "Write them first, or go without.", field="guidelines"))
+    return text
+
+
+def _examples(study: Study, count: int) -> list[Example]:
+    """From the first scored instances in the study's random order, taking the systems in turn."""
+    if not count:
+        return []
+    human = Score.objects.counted(study).filter(rater__kind=Rater.Kind.HUMAN, value__isnull=False)
+    items = Item.objects.filter(pk__in=human.values("criterion__item")).select_related("instance").order_by("position")
+    chosen = list(items[:count])
+    if len(chosen) < count:
+        message = f"Examples come from instances that people have scored, and this study has {len(chosen)}."
+        raise Refused(Problem(message, "Ask for fewer, or wait for more scores.", field="examples"))
+    examples: list[Example] = []
+    for turn, item in enumerate(chosen):
+        scores = human.filter(criterion__item=item)
+        responses = sorted(set(scores.values_list("response__system", "response", "response__text")))
+        _, response, text = responses[turn % len(responses)]
+        given = defaultdict(list)
+        for score in scores.filter(response=response).select_related("criterion__skill").order_by("criterion"):
+            given[score.criterion.subquestion or score.criterion.skill.name].append(score.value or 0)
+        instance = item.instance
+        examples.append(
+            Example(
+                key=instance.key,
+                instruction=instance.instruction,
+                context=instance.context,
+                reference=instance.reference,
+                response=text,
+                scores={name: f"{median_low(values):g}" for name, values in given.items()},
+            )
+        )
+    return examples

@@ -1,0 +1,67 @@
+"""Which of a study's responses a run covers."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+from django.db.models import Q, QuerySet
+
+from annotation.models import Draw, Rater, Round, Score, Study
+from metadata.models import Response
+from metadata.support.errors import Problem, Refused
+from metadata.tags import tagged
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Given together, they narrow one another in this order."""
+
+    panel_sample: bool = False
+    subset: str = ""
+    first: int | None = None  # Instances, with every system's response, so that systems stay comparable.
+
+    @classmethod
+    def picked_from(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
+
+    def __str__(self) -> str:
+        words = {
+            "the panel's sample": self.panel_sample,
+            f"subset {self.subset}": self.subset,
+            f"the first {self.first or 0:,} instance{'s' * (self.first != 1)}": self.first,
+        }
+        return ", ".join(word for word, chosen in words.items() if chosen) or "the whole study"
+
+    def stored(self) -> dict[str, object]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+EVERYTHING = Limit()
+
+
+def responses_within(study: Study, limit: Limit = EVERYTHING) -> QuerySet[Response]:
+    """In the study's random order, so that a run stopped early leaves a random sample."""
+    items = study.items.filter(retired=False)
+    if limit.panel_sample:
+        drawn = Draw.objects.filter(round__study=study, round__purpose=Round.Purpose.REAL).values("item")
+        scored = Score.objects.counted(study).filter(rater__kind=Rater.Kind.HUMAN).values("criterion__item")
+        items = items.filter(Q(pk__in=drawn) | Q(pk__in=scored))
+        if not items.exists():
+            cure = "Launch the panel or import people's scores first."
+            raise Refused(Problem("This study's panel has no sample yet.", cure, field="panel_sample"))
+    if limit.subset:
+        known = subsets_of(study)
+        if limit.subset in known:
+            items = items.filter(instance__in=tagged(study.dataset.instances.all(), {"subset": limit.subset}))
+        if limit.subset not in known or not items.exists():
+            cure = f"The study's subsets: {', '.join(known) or 'none'}."
+            raise Refused(Problem(f"No instance is in {limit}.", cure, field="subset"))
+    if limit.first:
+        items = items.order_by("position")[: min(limit.first, 2**31)]
+    responses = Response.objects.filter(system__in=study.systems.all(), instance__items__in=items.values("pk"))
+    return responses.order_by("instance__items__position", "pk")
+
+
+def subsets_of(study: Study) -> list[str]:
+    lists = study.items.filter(retired=False).values_list("instance__subsets", flat=True).distinct()
+    return sorted({name for names in lists for name in names})
