@@ -1,6 +1,7 @@
 """One request through the openai client. It never retries: the runner does, and counts."""
 
 import json
+import threading
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -20,33 +21,44 @@ class Client:
     """Safe to share between threads."""
 
     def __init__(self, endpoint: Endpoint, model: str) -> None:
+        import httpx2
         import openai
 
+        self._tls, self._of_thread = httpx2.create_ssl_context(), threading.local()
         self._endpoint, self.model = endpoint, model
         url = urlsplit(endpoint.url)
-        self._openai = openai.OpenAI(
+        self.openai = openai.OpenAI(
             base_url=url._replace(query="").geturl(),
             default_query=dict(parse_qsl(url.query)),
             # The client insists on a key, which local servers ignore.
             api_key=endpoint.key or "none",
             max_retries=0,
             timeout=openai.Timeout(settings.FLASKEVAL_CALL_TIMEOUT, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, verify=self._tls),
         )
+        self._opened = [self.openai]
 
     def close(self) -> None:
-        self._openai.close()
+        for client in self._opened:
+            client.close()
+
+    def _own_client(self) -> Any:
+        """One for each thread: a shared pool checks all its connections twice a request, which is slow at 64."""
+        import openai
+
+        if not hasattr(self._of_thread, "client"):
+            connection = openai.DefaultHttpxClient(follow_redirects=False, verify=self._tls)
+            self._of_thread.client = self.openai.with_options(http_client=connection)
+            self._opened.append(self._of_thread.client)
+        return self._of_thread.client
 
     def ask(self, prompt: Prompt, parameters: Parameters) -> Reply | Fault:
         import openai
 
-        body = {"model": self.model, "messages": prompt.messages, **parameters}
-        if body.pop("response_format", None) and prompt.schema:
-            schema = {"name": "result", "strict": True, "schema": prompt.schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        body = request_body(self.model, prompt, parameters)
         try:
             # As text, because compatible servers send many things that the typed method does not expect.
-            text = self._openai.post("/chat/completions", body=body, cast_to=str)
+            text = self._own_client().post("/chat/completions", body=body, cast_to=str)
         except openai.APIStatusError as error:
             return sort_error(error.status_code, error.body, error.response.headers, parameters, self._endpoint)
         except openai.APITimeoutError:
@@ -55,9 +67,9 @@ class Client:
             cause = self._endpoint.clean_error(str(error.__cause__ or error))
             was_sent = type(error.__cause__).__name__ != "ConnectError"
             return Fault(Remedy.RETRY, f"{self._endpoint.address} could not be reached ({cause}).", was_sent=was_sent)
-        return self._completion(text, parameters)
+        return self.completion(text, parameters)
 
-    def _completion(self, text: str, parameters: Parameters) -> Reply | Fault:
+    def completion(self, text: str, parameters: Parameters) -> Reply | Fault:
         try:
             data = _mapping(json.loads(text))
         except (ValueError, RecursionError):
@@ -91,6 +103,14 @@ class Client:
             _count(usage.get("completion_tokens")),
             tokens=tokens,
         )
+
+
+def request_body(model: str, prompt: Prompt, parameters: Parameters) -> dict[str, Any]:
+    body = {"model": model, "messages": prompt.messages, **parameters}
+    if body.pop("response_format", None) and prompt.schema:
+        schema = {"name": "result", "strict": True, "schema": prompt.schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return body
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from judging.endpoint import configured_endpoints
 from judging.exchange import Prompt
 from judging.models import Run
-from judging.options import RunOptions, cap_for, endpoint_for, prices_for
+from judging.options import RunOptions, cap_for, endpoint_for, in_batches, prices_for
 from judging.parameters import REPLY_TOKENS, token_limit
-from judging.prices import Prices, money
+from judging.prices import BATCH_SHARE, Prices, money
 from metadata.support.errors import Refused
 
 CHARACTERS_PER_TOKEN = 4
@@ -28,6 +28,7 @@ class Estimate:
     prices: Prices | None = None
     spending_cap: float | None = None
     spent: float = 0
+    batch: bool = False
 
     @property
     def cost(self) -> float | None:
@@ -45,6 +46,8 @@ class Estimate:
             longest = self.prices.of(self.prompt_tokens, self.most_completion_tokens)
             facts["Cost"] = f"about {money(self.cost or 0)}, or {money(longest)} if every reply reaches its limit"
             facts["Prices"] = f"{self.prices.input:g} in and {self.prices.output:g} out, for a million tokens"
+        if self.batch:
+            facts["Batch API"] = "half the usual prices, and up to a day for each batch"
         facts["Spending cap"] = "none" if self.spending_cap is None else money(self.spending_cap)
         if self.spending_cap is not None and self.spent:
             facts["Spending cap"] += f", of which {money(self.spent)} is spent"
@@ -63,7 +66,9 @@ def estimate_run(
         if options.endpoint or configured_endpoints():
             raise
         endpoint = None
-    prices = prices_for(options, run, endpoint)
+    prices, batch = prices_for(options, run, endpoint), in_batches(options, run)
+    if prices and batch:
+        prices = Prices(*(BATCH_SHARE * price for price in prices))
     calls, characters, sample = 0, 0, None
     for prompt in prompts:
         calls += 1
@@ -81,5 +86,6 @@ def estimate_run(
         endpoint=str(endpoint or ""),
         prices=prices,
         spending_cap=cap_for(options, run),
+        batch=batch,
         spent=(run and run.spent) or 0,
     )

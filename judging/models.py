@@ -1,11 +1,13 @@
 """Model work as rows: a run, its calls, and the judges that runs score for."""
 
+from uuid import uuid4
+
 from django.db import models
 from django.urls import reverse
 
 from annotation.models import Criterion, Item, Rater, Study
 from judging.parameters import token_limit
-from judging.prices import Prices
+from judging.prices import BATCH_SHARE, Prices
 from judging.protocols import Briefing, Protocol
 from metadata.models import Dataset, Instance, Response
 
@@ -36,6 +38,7 @@ class Run(models.Model):
     input_price = models.FloatField(null=True, help_text="Of a million tokens.")
     output_price = models.FloatField(null=True)
     spending_cap = models.FloatField(null=True)
+    batch = models.BooleanField(default=False, help_text="Calls go through the Batch API.")
 
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING, db_index=True)
     pause_reason = models.TextField(blank=True)
@@ -48,6 +51,8 @@ class Run(models.Model):
         default=0, help_text="The most that requests without a reported usage can have been billed for."
     )
     assumed_completion_tokens = models.PositiveBigIntegerField(default=0)
+    batch_prompt_tokens = models.PositiveBigIntegerField(default=0, help_text="Of all those, the ones in batches.")
+    batch_completion_tokens = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     resumed_at = models.DateTimeField(help_text="When it was last started.")
     worker_seen_at = models.DateTimeField(null=True)
@@ -71,9 +76,18 @@ class Run(models.Model):
     @property
     def spent(self) -> float | None:
         """From tokens, so that prices which are given or corrected later apply to the whole run."""
-        prompt = self.prompt_tokens + self.assumed_prompt_tokens
-        completion = self.completion_tokens + self.assumed_completion_tokens
-        return self.prices.of(prompt, completion) if self.prices else None
+        if not self.prices:
+            return None
+        saved = (1 - BATCH_SHARE) * self.prices.of(self.batch_prompt_tokens, self.batch_completion_tokens)
+        return self.prices.of(*self.billed_tokens) - saved
+
+    @property
+    def billed_tokens(self) -> tuple[int, int]:
+        return self.prompt_tokens + self.assumed_prompt_tokens, self.completion_tokens + self.assumed_completion_tokens
+
+    @property
+    def open_batch(self) -> "Batch | None":
+        return self.batches.filter(ended_at=None).first()
 
     @property
     def spend_is_assumed(self) -> bool:
@@ -139,6 +153,35 @@ class Transcript(models.Model):
     messages = models.JSONField()
     parameters = models.JSONField()
     reply = models.TextField(blank=True)
+
+
+class Batch(models.Model):
+    """Calls that went to the Batch API in one file. They are in flight under its token until it has ended."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
+    token = models.UUIDField(default=uuid4)
+    parameters = models.JSONField()
+    requests = models.PositiveIntegerField(default=0)
+    file_id = models.TextField(blank=True)
+    sent_at = models.DateTimeField(null=True, help_text="Saved before it is created: from then on, it may exist.")
+    remote_id = models.TextField(blank=True)
+
+    status = models.TextField(blank=True, help_text="As the endpoint last gave it.")
+    answered = models.PositiveIntegerField(default=0)
+    problem = models.TextField(blank=True)
+    is_withdrawn = models.BooleanField(default=False, help_text="Its run was cancelled.")
+    was_too_large = models.BooleanField(default=False, help_text="For the account's limit on queued tokens.")
+    worker = models.UUIDField(null=True)
+    lease_until = models.DateTimeField()
+    next_poll_at = models.DateTimeField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        if not self.remote_id:
+            return f"A batch is being sent. {self.problem}".strip()
+        state = f"{self.status.replace('_', ' ')}, {self.answered:,} of {self.requests:,} answered"
+        return f"Batch {self.remote_id}: {state}. Results come when it ends, within a day. {self.problem}".strip()
 
 
 class Judge(models.Model):

@@ -36,6 +36,7 @@ class RunOptions:
     spending_cap: float | None = None
     max_tokens: int | None = None
     endpoint_moved: bool = False
+    batch: bool | None = None
 
     @classmethod
     def picked_from(cls, values: Mapping[str, Any]) -> Self:
@@ -89,6 +90,10 @@ def cap_for(options: RunOptions, run: Run | None) -> float | None:
     return run.spending_cap if run and options.spending_cap is None else options.spending_cap
 
 
+def in_batches(options: RunOptions, run: Run | None) -> bool:
+    return bool(run and run.batch) if options.batch is None else options.batch
+
+
 def configure_run(run: Run, options: RunOptions, frozen: bool) -> None:
     """Put the options on the run, unsaved. A `frozen` run has results, so it keeps its model and its address.
 
@@ -109,7 +114,7 @@ def configure_run(run: Run, options: RunOptions, frozen: bool) -> None:
         run.adaptations = [*run.adaptations, f"Moved on request from {run.address} to {endpoint.address}."]
     run.endpoint, run.address = endpoint.name, endpoint.address
     run.input_price, run.output_price = prices or (None, None)
-    run.spending_cap = cap_for(options, run)
+    run.spending_cap, run.batch = cap_for(options, run), in_batches(options, run)
     run.concurrency = options.concurrency or run.concurrency or DEFAULT_CONCURRENCY
     if options.requests_per_minute:
         run.requests_per_minute = options.requests_per_minute

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 HIGHEST_PRICE = 1_000_000
+# Of the price of a live call.
+BATCH_SHARE = 0.5
 
 
 class Prices(NamedTuple):

@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from argparse import BooleanOptionalAction
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -41,6 +42,7 @@ def add_limit_arguments(parser: CommandParser) -> None:
     add("--input-price", type=float, metavar="PRICE", help="of a million input tokens")
     add("--output-price", type=float, metavar="PRICE", help="of a million output tokens")
     add("--spending-cap", type=float, metavar="AMOUNT", help="pause before the run's total passes this")
+    add("--batch", action=BooleanOptionalAction, help="use the Batch API: half the price, results within a day")
     add("--max-tokens", type=positive_int, metavar="N", help="the longest reply; can be raised later")
 
 
@@ -61,7 +63,7 @@ class RunCommand(commands.Command):
         """As run_in_foreground, for a command that goes on afterwards."""
         with _interruptions() as interrupted:
             run = start()
-            if run.state == Run.State.RUNNING:
+            if run.state == Run.State.RUNNING or run.open_batch:
                 self.note(f"Run {run.pk}: {run.model} at {run.address}. Ctrl-C pauses.")
                 with embedded_worker(only_run=run.pk):
                     self._watch(run.pk, interrupted)
@@ -149,6 +151,8 @@ def status_line(now: Progress) -> str:
 
 def _news(now: Progress) -> Iterator[str]:
     yield from now.run.adaptations
+    if batch := now.run.open_batch:
+        yield str(batch)
     if now.seconds_to_wait:
         yield "The endpoint's rate limit was reached; waiting as it asks."
     if now.lacks_worker:

@@ -31,6 +31,9 @@ class LimitsForm(forms.Form):
     max_tokens = _number(
         forms.IntegerField, "max_tokens", "Longest reply, in tokens", "Raise it if replies are cut off.", REPLY_TOKENS
     )
+    batch = forms.BooleanField(
+        required=False, label="Use the Batch API", help_text="Half the price, and results within a day."
+    )
 
     @property
     def limits(self) -> list[forms.BoundField]:

@@ -6,6 +6,7 @@ A job may add to these pages with templates/judging/jobs/JOB/facts.html (rows of
 
 from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -16,6 +17,7 @@ from judging import runs
 from judging.models import Call, Outcome, Run, Transcript
 from judging.options import RunOptions
 from judging.progress import current_calls, progress_of
+from judging.rereading import reread_run
 from judging.run_forms import LimitsForm
 from judging.workers import has_broker
 from metadata.support.access import SignedInRequest
@@ -36,6 +38,8 @@ def run(request: SignedInRequest, **place: Any) -> HttpResponse:
                     runs.cancel_run(found.pk, f"Cancelled by {request.user.get_username()}.")
                 case "retry":
                     runs.retry_failures(found.pk)
+                case "reread":
+                    messages.success(request, str(reread_run(found.pk)))
                 case "accept":
                     runs.accept_model(found.pk, request.POST.get("model", ""))
         return redirect(found)

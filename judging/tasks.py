@@ -7,6 +7,7 @@ from celery import shared_task
 from django.db import connection
 from kombu.exceptions import OperationalError
 
+from judging.batches.visits import visit
 from judging.endpoint import configured_endpoint
 from judging.models import Run
 from judging.runner.shift import Shift
@@ -21,10 +22,13 @@ stopping = threading.Event()
 @shared_task
 def work_on(run_id: int) -> None:
     try:
-        run = Run.objects.filter(pk=run_id, state=Run.State.RUNNING).first()
+        run = Run.objects.filter(pk=run_id).first()
         # A worker with another address under that name leaves the run alone.
         if run and (endpoint := configured_endpoint(run.endpoint)).address == run.address:
-            Shift(run, endpoint, stopping).work()
+            if run.batch or run.open_batch:
+                visit(run_id, endpoint, stopping)
+            elif run.state == Run.State.RUNNING:
+                Shift(run, endpoint, stopping).work()
     except Refused as refusal:
         log.warning("This worker cannot take run %s. %s", run_id, refusal)
     finally:

@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from judging.endpoint import configured_endpoints
-from judging.models import Call, Run
+from judging.models import Batch, Call, Run
 from judging.runner import leases
 from judging.tasks import stopping, wake
 from metadata.support.errors import Refused
@@ -42,7 +42,9 @@ def sweep(only_run: int | None = None) -> None:
         runs = runs.filter(pk=only_run)
     quiet = Q(worker_seen_at__lt=quiet_since) | Q(worker_seen_at=None, resumed_at__lt=quiet_since)
     expired = Call.objects.filter(run=OuterRef("pk"), state=Call.State.IN_FLIGHT, lease_until__lt=now)
-    for run_id in runs.filter(quiet | Exists(expired), state=Run.State.RUNNING).values_list("pk", flat=True):
+    # A batch that is out is collected even if its run is paused or cancelled.
+    at_work = Q(state=Run.State.RUNNING) | Exists(Batch.objects.filter(run=OuterRef("pk"), ended_at=None))
+    for run_id in runs.filter(quiet | Exists(expired), at_work).values_list("pk", flat=True):
         wake(run_id)
 
 

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import uuid
 from django.db import migrations, models
 
 
@@ -72,6 +73,7 @@ class Migration(migrations.Migration):
                 ('input_price', models.FloatField(help_text='Of a million tokens.', null=True)),
                 ('output_price', models.FloatField(null=True)),
                 ('spending_cap', models.FloatField(null=True)),
+                ('batch', models.BooleanField(default=False, help_text='Calls go through the Batch API.')),
                 ('state', models.CharField(choices=[('running', 'Running'), ('paused', 'Paused'), ('finished', 'Finished'), ('cancelled', 'Cancelled')], db_index=True, default='running', max_length=10)),
                 ('pause_reason', models.TextField(blank=True)),
                 ('wait_until', models.DateTimeField(help_text='A rate limit holds every call back until then.', null=True)),
@@ -81,6 +83,8 @@ class Migration(migrations.Migration):
                 ('completion_tokens', models.PositiveBigIntegerField(default=0)),
                 ('assumed_prompt_tokens', models.PositiveBigIntegerField(default=0, help_text='The most that requests without a reported usage can have been billed for.')),
                 ('assumed_completion_tokens', models.PositiveBigIntegerField(default=0)),
+                ('batch_prompt_tokens', models.PositiveBigIntegerField(default=0, help_text='Of all those, the ones in batches.')),
+                ('batch_completion_tokens', models.PositiveBigIntegerField(default=0)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('resumed_at', models.DateTimeField(help_text='When it was last started.')),
                 ('worker_seen_at', models.DateTimeField(null=True)),
@@ -107,6 +111,29 @@ class Migration(migrations.Migration):
             model_name='call',
             name='run',
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='judging.run'),
+        ),
+        migrations.CreateModel(
+            name='Batch',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('token', models.UUIDField(default=uuid.uuid4)),
+                ('parameters', models.JSONField()),
+                ('requests', models.PositiveIntegerField(default=0)),
+                ('file_id', models.TextField(blank=True)),
+                ('sent_at', models.DateTimeField(help_text='Saved before it is created: from then on, it may exist.', null=True)),
+                ('remote_id', models.TextField(blank=True)),
+                ('status', models.TextField(blank=True, help_text='As the endpoint last gave it.')),
+                ('answered', models.PositiveIntegerField(default=0)),
+                ('problem', models.TextField(blank=True)),
+                ('is_withdrawn', models.BooleanField(default=False, help_text='Its run was cancelled.')),
+                ('was_too_large', models.BooleanField(default=False, help_text="For the account's limit on queued tokens.")),
+                ('worker', models.UUIDField(null=True)),
+                ('lease_until', models.DateTimeField()),
+                ('next_poll_at', models.DateTimeField()),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('ended_at', models.DateTimeField(null=True)),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='batches', to='judging.run')),
+            ],
         ),
         migrations.CreateModel(
             name='StyleTest',

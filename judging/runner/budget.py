@@ -10,6 +10,7 @@ from judging.exchange import Fault, Prompt, Reply
 from judging.models import Call, Run
 from judging.parameters import REASONING_TOKENS, Parameters, token_limit
 from judging.prices import money
+from judging.runner.rows import update_calls
 
 # What a server's chat template may put round a message.
 TOKENS_ROUND_A_MESSAGE = 50
@@ -27,32 +28,33 @@ def most_tokens(prompt: Prompt, parameters: Parameters) -> Tokens:
     return Tokens(size, token_limit(parameters) or REASONING_TOKENS)
 
 
-def reserve(run: Run, wanted: Sequence[tuple[Call, Tokens]]) -> tuple[int, str]:
+def reserve(run: Run, wanted: Sequence[tuple[Call, Tokens]], share: float = 1) -> tuple[int, str]:
     """How many of these claimed calls, from the first, may go out; and a reason to pause if none ever will.
 
-    The caller holds the run's lock.
+    `share` is the part of the price that they cost. The caller has held the run's lock since it claimed them.
     """
     prices, cap = run.prices, run.spending_cap
-    if prices is None:
+    if prices is None or not wanted:
         return len(wanted), ""
     if cap is not None and prices.output and not run.max_tokens:
         return 0, "The endpoint takes no limit on a reply's length, so a spending cap cannot be kept. Remove the cap."
     spent = run.spent or 0
-    reserved = prices.of(*_reserved(run.calls.filter(state=Call.State.IN_FLIGHT))) if cap is not None else 0
-    for count, (call, most) in enumerate(wanted):
+    reserved = share * prices.of(*_reserved(run.calls.filter(state=Call.State.IN_FLIGHT))) if cap is not None else 0
+    reservations, reason = {}, ""
+    for call, most in wanted:
         cost = prices.of(*most)
         if cap is not None and spent + reserved + cost > cap:
-            reason = (
-                f"The spending cap of {money(cap)} is reached: {money(spent)} is spent, and the next call could cost "
-                f"up to {money(cost)}. Raise the cap to go on."
-            )
             # Calls in flight usually cost far less than is reserved for them, which makes room again.
-            return count, "" if reserved else reason
+            if not reserved:
+                reason = (
+                    f"The spending cap of {money(cap)} is reached: {money(spent)} is spent, and the next call could "
+                    f"cost up to {money(cost)}. Raise the cap to go on."
+                )
+            break
         reserved += cost
-        Call.objects.filter(pk=call.pk, claim_token=call.claim_token).update(
-            reserved_prompt_tokens=most.prompt, reserved_completion_tokens=most.completion
-        )
-    return len(wanted), ""
+        reservations[call.pk] = {"reserved_prompt_tokens": most.prompt, "reserved_completion_tokens": most.completion}
+    update_calls(reservations)
+    return len(reservations), reason
 
 
 def charge(run: Run, prompt: Prompt, parameters: Parameters, answer: Reply | Fault) -> None:

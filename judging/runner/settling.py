@@ -8,14 +8,17 @@ from typing import Any
 
 from django.utils import timezone
 
+from judging.endpoint import Endpoint
 from judging.exchange import Fault, Prompt, Remedy, Reply
-from judging.jobs.base import Job
+from judging.jobs.base import Job, Request
 from judging.logprobs import NOT_GIVEN
 from judging.models import Call, Outcome, Run, Transcript
 from judging.parameters import Parameters, adapted
 from judging.runner import budget
 from judging.runner.changed_model import is_expected
 from judging.runner.leases import FAULTS_OF_AN_OUTAGE, MOST_ATTEMPTS, in_flight
+from judging.runner.rows import update_calls
+from judging.verdicts import Unreadable
 
 FIRST_BACKOFF_SECONDS = 1.0
 LONGEST_BACKOFF_SECONDS = 60.0
@@ -28,16 +31,29 @@ class Attempt:
     prompt: Prompt
     parameters: Parameters
     answer: Reply | Fault
-    seconds: float
+    seconds: float | None
     result: Any = None
+
+
+def read_answer(request: Request, answer: Reply | Fault, endpoint: Endpoint) -> tuple[Reply | Fault, Any]:
+    """The answer, marked if it is unreadable, and its result."""
+    result = None
+    if isinstance(answer, Reply) and answer.outcome == Outcome.ANSWERED:
+        try:
+            result = request.result_of(answer)
+        except Exception as error:
+            # Whatever went wrong, the reply is paid for and is kept.
+            why = str(error) if isinstance(error, Unreadable) else f"Reading it raised {type(error).__name__}."
+            answer = replace(answer, outcome=Outcome.UNREADABLE, detail=endpoint.clean_reply(why))
+    return answer, result
 
 
 def settle(run: Run, job: Job, attempts: Sequence[Attempt]) -> None:
     """Changes `run` without saving it. An attempt whose claim token no longer holds is left out."""
     if not attempts:
         return
-    held = set(in_flight(run).values_list("pk", "claim_token"))
-    transcripts, results = [], []
+    held = set(in_flight(run).filter(pk__in=[attempt.call.pk for attempt in attempts]).values_list("pk", "claim_token"))
+    transcripts, results, updates = [], [], {}
     for attempt in attempts:
         call, answer = attempt.call, attempt.answer
         budget.charge(run, attempt.prompt, attempt.parameters, answer)
@@ -53,7 +69,8 @@ def settle(run: Run, job: Job, attempts: Sequence[Attempt]) -> None:
             transcripts.append(Transcript(call_id=call.pk, reply=reply, **sent))
         if changes["state"] == Call.State.DONE:
             results.append(attempt.result)
-        Call.objects.filter(pk=call.pk).update(claim_token=None, detail=answer.detail, **changes)
+        updates[call.pk] = {"claim_token": None, "detail": answer.detail, **changes}
+    update_calls(updates)
     Transcript.objects.bulk_create(transcripts)
     job.store(results)
 

@@ -9,7 +9,6 @@ import queue
 import threading
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from django.db import InterfaceError, OperationalError, close_old_connections, transaction
 from django.utils import timezone
@@ -19,11 +18,10 @@ from judging.endpoint import Endpoint
 from judging.exchange import Fault, Remedy, Reply
 from judging.jobs import JOBS
 from judging.jobs.base import Request
-from judging.models import Call, Outcome, Run
+from judging.models import Call, Run
 from judging.parameters import Parameters
 from judging.runner import budget, leases
-from judging.runner.settling import Attempt, pause, settle
-from judging.verdicts import Unreadable
+from judging.runner.settling import Attempt, pause, read_answer, settle
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +40,6 @@ class Shift:
         self._job = JOBS[run.job](run)
         self._client = Client(endpoint, run.model)
         self._held: list[Call] = []
-        self._unsent: list[Call] = []
         self._callers = 0
         self._departures: queue.SimpleQueue[tuple[Call, Request, Parameters] | None] = queue.SimpleQueue()
         self._arrivals: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
@@ -58,7 +55,6 @@ class Shift:
                 try:
                     if not self._turn():
                         return
-                    self._send()
                 except (OperationalError, InterfaceError) as error:
                     log.warning("Run %s waits for the database, and keeps its replies: %s", self._run.pk, error)
                     close_old_connections()
@@ -86,7 +82,7 @@ class Shift:
                     run.save()
 
     def _turn(self) -> bool:
-        """Save, renew and claim. False when there is no reason to stay."""
+        """Save, renew, claim and send. False when there is no reason to stay."""
         settled = {id(attempt.call) for attempt in self._unsaved}
         held = [call for call in self._held if id(call) not in settled]
         renewal_due = time.monotonic() - self._renewed >= leases.RENEW_SECONDS
@@ -104,46 +100,38 @@ class Shift:
             if run.state == Run.State.CANCELLED:
                 leases.drop_queued(run)
             claimed = leases.claim(run, room if self._is_ours(run) else 0)
-            stay = bool(held or claimed) or self._has_work_coming(run)
+            going, over_cap = self._prepare(run, claimed) if claimed else ([], False)
+            stay = bool(held or going) or self._has_work_coming(run)
             run.save(update_fields=[name for name, value in _fields(run).items() if value != before[name]])
-        self._run, self._held, self._unsaved = run, held + claimed, []
-        self._unsent += claimed
+        self._run, self._held, self._unsaved = run, held + [call for call, _ in going], []
+        self._cap_is_near |= over_cap
+        self._send(going)
         if renewal_due:
             self._renewed = time.monotonic()
         return stay
 
-    def _send(self) -> None:
-        if not self._unsent:
-            return
-        parameters = self._run.parameters
-        requests = self._job.requests(self._unsent, "response_format" in parameters)
-        if unneeded := {call.pk for call in self._unsent} - set(requests):
+    def _prepare(self, run: Run, claimed: list[Call]) -> tuple[list[tuple[Call, Request]], bool]:
+        """The calls that are still needed and fit under the cap, and whether any went back because of the cap."""
+        requests = self._job.requests(claimed, "response_format" in run.parameters)
+        if unneeded := {call.pk for call in claimed} - set(requests):
             Call.objects.filter(pk__in=unneeded).update(state=Call.State.DROPPED, claim_token=None)
-            self._held = [call for call in self._held if call.pk not in unneeded]
-        for call in self._affordable([call for call in self._unsent if call.pk in requests], requests):
-            self._departures.put((call, requests[call.pk], parameters))
+        ready = [(call, requests[call.pk]) for call in claimed if call.pk in requests]
+        wanted = [(call, budget.most_tokens(request.prompt, run.parameters)) for call, request in ready]
+        count, reason = budget.reserve(run, wanted)
+        if left := [call.pk for call, _ in ready[count:]]:
+            leases.put_back(Call.objects.filter(pk__in=left))
+        if reason:
+            pause(run, reason)
+        return ready[:count], bool(left)
+
+    def _send(self, going: list[tuple[Call, Request]]) -> None:
+        for call, request in going:
+            self._departures.put((call, request, self._run.parameters))
+            self._last_sent = time.monotonic()
         while self._callers < len(self._held):
             # Daemons, unlike an executor's threads, so that a process can leave without waiting out a slow endpoint.
             threading.Thread(target=self._keep_asking, name="caller", daemon=True).start()
             self._callers += 1
-        self._unsent, self._last_sent = [], time.monotonic()
-
-    def _affordable(self, calls: list[Call], requests: dict[int, Request]) -> list[Call]:
-        """Those that fit under the cap. The others go back in the queue."""
-        if not self._run.prices:
-            return calls
-        wanted = [(call, budget.most_tokens(requests[call.pk].prompt, self._run.parameters)) for call in calls]
-        with transaction.atomic():
-            run = leases.locked_run(self._run.pk)
-            count, reason = budget.reserve(run, wanted)
-            if left := {call.pk for call in calls[count:]}:
-                tokens = {call.claim_token for call in calls}
-                leases.put_back(Call.objects.filter(pk__in=left, claim_token__in=tokens))
-            if reason:
-                pause(run, reason)
-                run.save()
-        self._held, self._cap_is_near = [call for call in self._held if call.pk not in left], bool(left)
-        return calls[:count]
 
     def _room(self, held: int) -> int:
         if self._stopping.is_set() or self._cap_is_near:
@@ -162,7 +150,7 @@ class Shift:
         return self._is_ours(run) and run.state == Run.State.RUNNING and not self._stopping.is_set()
 
     def _is_ours(self, run: Run) -> bool:
-        return (run.address, run.model) == (self._endpoint.address, self._client.model)
+        return not run.batch and (run.address, run.model) == (self._endpoint.address, self._client.model)
 
     def _collect(self) -> None:
         # A rest leaves SQLite's one lock to labelers, and lets replies share a transaction.
@@ -178,20 +166,14 @@ class Shift:
             self._arrivals.put(self._ask(*departure))
 
     def _ask(self, call: Call, request: Request, parameters: Parameters) -> Attempt:
-        began, result = time.monotonic(), None
+        began = time.monotonic()
         try:
             answer = self._client.ask(request.prompt, parameters)
         except Exception as error:
             cause = self._endpoint.clean_error(f"{type(error).__name__}: {error}")
             answer = Fault(Remedy.RETRY, f"The request failed ({cause}).")
         seconds = time.monotonic() - began
-        if isinstance(answer, Reply) and answer.outcome == Outcome.ANSWERED:
-            try:
-                result = request.result_of(answer)
-            except Exception as error:
-                # Whatever went wrong, the reply is paid for and is kept.
-                why = str(error) if isinstance(error, Unreadable) else f"Reading it raised {type(error).__name__}."
-                answer = replace(answer, outcome=Outcome.UNREADABLE, detail=self._endpoint.clean_reply(why))
+        answer, result = read_answer(request, answer, self._endpoint)
         return Attempt(call, request.prompt, parameters, answer, seconds, result)
 
 

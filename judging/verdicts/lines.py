@@ -29,10 +29,11 @@ _SENTENCE_GOES_ON = re.compile(r"[ ](?!because|since|as |for |and |due |given )[
 _SHORT_WORDS = re.compile(rf"{_GAP}(?P<value>[^\s,{{}}]{{1,20}}(?: [^\s,{{}}]{{1,20}})?)[ ,}}]*+(?:\n|$)")
 _NOT_A_SUMMARY = r"(?<!overall )(?<!total )(?<!average )(?<!mean )"
 _STATED_SCORE = re.compile(
-    rf"(?:{_NOT_A_SUMMARY}\b(?:score|rating|level(?=\**:)){_GAP}(?:[:=–]|-(?= )|(?= ?\d(?:/\d+)?[.)*]*(?:\n|$)))\s*+{_GAP}\[{{0,2}}"
+    rf"(?:{_NOT_A_SUMMARY}\b(?:score|rating|level(?=\**:)){_GAP}"
+    rf"(?:[:=–]|-(?= )|(?= ?\d(?:/\d+)?[.)*]*(?:\n|$)))\s*+{_GAP}\[{{0,2}}"
     rf"|\[RESULT\]{_GAP}"
     r"|(?P<in_words>\b(?:(?:the|my) (?:final )?(?:score|rating) is|(?:receives|gets|earns|deserves) a score of) "
-    r"|\bI(?: would| will|['’]d|['’]ll)? "  # noqa: RUF001
+    r"|\bI(?: would| will|['’]d|['’]ll)? "
     r"(?:give|rate|score|assign) (?:it |this |th(?:e|is) response )?(?:as )?"
     rf"(?:an? )?(?:(?:score|rating) of )?){_GAP}"
     rf"|\|{_GAP}(?=[^|\n]{{1,12}}\|[ ]*(?:\n|$)))"

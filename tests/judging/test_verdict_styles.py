@@ -52,7 +52,7 @@ READABLE = {
     "one dictionary a skill": each('It has one slip.\n{{"{}": {}}}'),
     "confidence beside scores": f'{{"scores": {D}, "confidence": {FIVES}}}',
     "short reasons beside scores": f'{{"scores": {D}, "reasons": {dictionary("Bad date", "Fine", "Clear")}}}',
-    "llama with an average": f"Here are my scores:\n\n{L}\n\nOverall, I would give this response a score of 3 out of 5.",
+    "llama with an average": f"Here are my scores:\n\n{L}\n\nOverall, I would give it a score of 3 out of 5.",
     "llama with a note": f"{D}\n\nNote: I gave Factuality a 2 as the date is wrong. Let me know if you need more!",
     "explanations after": f"{D}\n\nExplanation:\n" + lines("1 date is wrong.", "2 steps are missing.", "It is clear."),
     "brief remarks after": f"{D}\n\nExplanation:\n" + lines("Wrong date.", "Mostly sound.", "Clear."),

@@ -38,6 +38,8 @@ class Command(RunCommand):
             runs.pause_run(run.pk, "Paused at the command line.")
         elif action == "cancel":
             runs.cancel_run(run.pk, "Cancelled at the command line.")
+            if run.open_batch:
+                self.follow(lambda: Run.objects.get(pk=run.pk))
         self._list(Run.objects.filter(pk=run.pk))
 
     def _list(self, found: QuerySet[Run]) -> None:

@@ -1,0 +1,109 @@
+"""From an ended batch's files to settled calls. A settled call leaves the batch, so a file can be read twice."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import IO, Any
+
+from judging.batches.api import BatchApi, Remote
+from judging.batches.holding import Hold
+from judging.batches.sending import line_id
+from judging.client import Client
+from judging.endpoint import Endpoint
+from judging.exchange import Fault, Prompt, Remedy, Reply
+from judging.faults import sort_error
+from judging.jobs.base import Job, Request
+from judging.models import Call, Outcome, Run
+from judging.runner.leases import MOST_ATTEMPTS, drop_queued
+from judging.runner.settling import Attempt, pause, read_answer, settle
+
+LINES_AT_ONCE = 50
+_EXPIRED = Fault(Remedy.RETRY, "The batch expired before this call was made.", retry_after=0.001, was_sent=False)
+_MISSING = Fault(Remedy.RETRY, "The batch ended, and its files hold no readable line for this call.")
+_CHANGED = "The prompt changed while the batch was out."
+
+
+class Collector:
+    def __init__(self, hold: Hold, job: Job, client: Client, endpoint: Endpoint) -> None:
+        self._hold, self._job, self._client, self._endpoint = hold, job, client, endpoint
+
+    def collect(self, api: BatchApi, remote: Remote) -> None:
+        hold = self._hold
+        with tempfile.TemporaryFile() as file:
+            hold.during(lambda: api.download(remote.result_files, file))
+            file.seek(0)
+            lines = _lines(file)
+            while some := dict(islice(lines, LINES_AT_ONCE)):
+                self._settle(some)
+        if without_a_line := {"completed": _MISSING, "expired": _EXPIRED}.get(remote.status):
+            while left := list(hold.calls.values_list("pk", flat=True)[:LINES_AT_ONCE]):
+                self._settle(dict.fromkeys(left, without_a_line))
+        with hold.writing() as run:
+            hold.batch.was_too_large = "token_limit_exceeded" in remote.errors
+            if remote.status == "failed" and not (hold.batch.was_too_large and hold.batch.requests > 1):
+                pause(run, f"The endpoint turned the batch away ({remote.errors or 'no explanation'}).")
+            elif remote.status == "cancelled" and not hold.batch.is_withdrawn:
+                pause(run, "The batch was cancelled at the endpoint. The replies that it had are saved.")
+            run.faults_in_a_row = 0
+            hold.end(remote.status)
+        hold.during(lambda: api.delete([hold.batch.file_id, *remote.result_files]))
+
+    def _settle(self, lines: dict[int, Any]) -> None:
+        hold = self._hold
+        hold.check_staying()
+        calls = list(hold.calls.filter(pk__in=lines))
+        requests = self._job.requests(calls, "response_format" in hold.batch.parameters)
+        attempts = [found for call in calls if (found := self._attempt(call, requests.get(call.pk), lines[call.pk]))]
+        with hold.writing() as run:
+            unneeded = [call.pk for call in calls if call.pk not in requests]
+            hold.calls.filter(pk__in=unneeded).update(state=Call.State.DROPPED, claim_token=None)
+            before = run.billed_tokens
+            settle(run, self._job, attempts)
+            run.batch_prompt_tokens += run.billed_tokens[0] - before[0]
+            run.batch_completion_tokens += run.billed_tokens[1] - before[1]
+            if run.state == Run.State.CANCELLED:
+                drop_queued(run)
+
+    def _attempt(self, call: Call, request: Request | None, line: dict[str, Any] | Fault) -> Attempt | None:
+        answer = line if isinstance(line, Fault) else self._answer(line)
+        if answer is None:
+            return None
+        if answer is _MISSING:
+            # It may have been paid for, so it is not made again unasked.
+            call.attempts = MOST_ATTEMPTS
+        prompt, result = Prompt([]), None
+        if request and (isinstance(line, Fault) or line["custom_id"] == line_id(call, request.prompt)):
+            prompt = request.prompt
+            answer, result = read_answer(request, answer, self._endpoint)
+        elif isinstance(answer, Reply):
+            answer = replace(answer, outcome=Outcome.UNREADABLE, detail=_CHANGED)
+        return Attempt(call, prompt, self._hold.batch.parameters, answer, None, result)
+
+    def _answer(self, line: dict[str, Any]) -> Reply | Fault | None:
+        """None for a request that was cancelled before it was made."""
+        sent, response, error = self._hold.batch.parameters, line.get("response"), line.get("error")
+        if isinstance(response, dict) and isinstance(status := response.get("status_code"), int):
+            body = response.get("body")
+            if status == 200:
+                return self._client.completion(json.dumps(body), sent)
+            return sort_error(
+                status, body.get("error", body) if isinstance(body, dict) else body, {}, sent, self._endpoint
+            )
+        code = error.get("code") if isinstance(error, dict) else None
+        if code == "batch_cancelled":
+            return None
+        return _EXPIRED if code == "batch_expired" else sort_error(500, error, {}, sent, self._endpoint)
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """By call id."""
+    for text in file:
+        try:
+            line = json.loads(text)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(line, dict) and (named := re.fullmatch(r"([0-9]{1,18})-\w+", str(line.get("custom_id")))):
+            yield int(named[1]), line

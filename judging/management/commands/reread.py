@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from judging.models import Run
+from judging.rereading import reread_run
+from metadata.support import commands
+from metadata.support.errors import Problem, Refused
+
+
+class Command(commands.Command):
+    help = "Read a run's stored replies again, and correct its scores. Nothing is sent."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("run", type=commands.positive_int, help="its number, as `flaskeval runs` lists it")
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        if not Run.objects.filter(pk=options["run"]).exists():
+            raise Refused(Problem(f"There is no run {options['run']}.", "`flaskeval runs` lists them."))
+        self.stdout.write(str(reread_run(options["run"])))

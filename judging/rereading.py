@@ -1,0 +1,136 @@
+"""Reading a run's stored replies again, as after a mend to the parser. No endpoint is needed and nothing is sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from annotation.models import Score
+from judging.endpoint import storable
+from judging.jobs import JOBS
+from judging.jobs.base import Job, Request
+from judging.models import Call, Judge, Outcome, Run, StyleScore, StyleTest
+from judging.progress import current_calls
+from judging.runner import leases
+from judging.verdicts import Unreadable
+from metadata.support.errors import Problem, Refused
+
+CALLS_AT_ONCE = 100
+
+
+@dataclass
+class Reread:
+    replies: int = 0
+    recovered: int = 0
+    scores_changed: int = 0
+    withdrawn: int = 0
+    still_unreadable: int = 0
+    passed_over: int = 0
+
+    def __str__(self) -> str:
+        said = (
+            f"Replies read again: {self.replies:,}. Now readable: {self.recovered:,}. Scores changed: "
+            f"{self.scores_changed:,}. No longer readable, so their scores are removed: {self.withdrawn:,}. "
+            f"Still unreadable: {self.still_unreadable:,}."
+        )
+        why = "since their prompt has changed or they need logprobs, which are not stored"
+        return f"{said} Passed over, {why}: {self.passed_over:,}." if self.passed_over else said
+
+
+def reread_run(run_id: int) -> Reread:
+    """Scores follow the new reading. A stored text, such as a rewrite, stays: scores may rest on it."""
+    run = Run.objects.get(pk=run_id)
+    _check_at_rest(run)
+    job, tally, stored = JOBS[run.job](run), Reread(), _stored_scores(run)
+    wanted = Q(state=Call.State.FAILED, outcome=Outcome.UNREADABLE)
+    if stored:
+        wanted |= Q(state=Call.State.DONE)
+    calls = current_calls().filter(wanted, run=run, transcript__isnull=False).select_related("transcript")
+    after = 0
+    while some := list(calls.filter(pk__gt=after).order_by("pk")[:CALLS_AT_ONCE]):
+        after = some[-1].pk
+        # Outside the transaction, so that labelers do not wait for the parser.
+        readings = _read(job, some, tally)
+        with transaction.atomic():
+            _check_at_rest(leases.locked_run(run_id))
+            unchanged = set(calls.filter(pk__in=[call.pk for call in some]).values_list("pk", "state"))
+            _save(job, stored, [pair for pair in readings if (pair[0].pk, pair[0].state) in unchanged], tally)
+    return tally
+
+
+def _check_at_rest(run: Run) -> None:
+    if run.state == Run.State.RUNNING:
+        raise Refused(Problem("This run is under way.", "Pause it or let it end, then read its replies again."))
+
+
+def _read(job: Job, calls: Sequence[Call], tally: Reread) -> list[tuple[Call, Any]]:
+    """Each call with its result, or with the Unreadable that says why it has none."""
+    requests: dict[int, Request] = {}
+    for structured, alike in groupby(calls, lambda call: "response_format" in call.transcript.parameters):
+        requests |= job.requests(list(alike), structured)
+    readings = []
+    for call in (call for call in calls if call.pk in requests):
+        request = requests[call.pk]
+        # A response without scores can be replaced, and a reply about the old text must not score the new one.
+        is_stale = call.state == Call.State.FAILED and request.prompt.messages != call.transcript.messages
+        if is_stale or request.needs_logprobs:
+            tally.passed_over += 1
+            continue
+        try:
+            readings.append((call, request.read(call.transcript.reply)))
+        except Unreadable as why:
+            readings.append((call, why))
+    return readings
+
+
+@dataclass(frozen=True)
+class _Scores:
+    rows: QuerySet[Any]
+    repeat: str
+
+    def of(self, calls: Sequence[Call]) -> dict[tuple[int | None, int], dict[int, Any]]:
+        """By response and repeat, then by criterion."""
+        found: dict[tuple[int | None, int], dict[int, Any]] = {}
+        for row in self.rows.filter(response__in={call.response_id for call in calls}):
+            found.setdefault((row.response_id, getattr(row, self.repeat)), {})[row.criterion_id] = row
+        return found
+
+
+def _stored_scores(run: Run) -> _Scores | None:
+    if judge := Judge.objects.filter(run=run).first():
+        return _Scores(Score.objects.filter(rater=judge.pk, criterion__item__retired=False), "run")
+    if test := StyleTest.objects.filter(run=run).first():
+        return _Scores(StyleScore.objects.filter(test=test, criterion__item__retired=False), "repeat")
+    return None
+
+
+def _save(job: Job, stored: _Scores | None, readings: Sequence[tuple[Call, Any]], tally: Reread) -> None:
+    scores = stored.of([call for call, _ in readings]) if stored else {}
+    results, outdated = [], []
+    for call, result in readings:
+        tally.replies += 1
+        had = scores.get((call.response_id, call.repeat), {}) if call.state == Call.State.DONE else {}
+        if isinstance(result, Unreadable):
+            tally.withdrawn += call.state == Call.State.DONE
+            tally.still_unreadable += call.state == Call.State.FAILED
+            outdated += had.values()
+            _mark(call, Call.State.FAILED, Outcome.UNREADABLE, storable(str(result)))
+        elif call.state == Call.State.FAILED:
+            tally.recovered += 1
+            results.append(result)
+            _mark(call, Call.State.DONE, Outcome.ANSWERED, "")
+        elif changed := [new for new in result if (old := had.get(new.criterion_id)) and old.value != new.value]:
+            tally.scores_changed += len(changed)
+            outdated += (had[new.criterion_id] for new in changed)
+            results.append(changed)
+    if stored:
+        stored.rows.filter(pk__in=[row.pk for row in outdated]).delete()
+    job.store(results)
+
+
+def _mark(call: Call, state: str, outcome: str, detail: str) -> None:
+    if (call.state, call.detail) != (state, detail):
+        Call.objects.filter(pk=call.pk).update(state=state, outcome=outcome, detail=detail)
