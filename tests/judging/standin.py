@@ -6,6 +6,7 @@ python -m tests.judging.standin PORT [--latency SECONDS] [--prose]
 import argparse
 import hashlib
 import json
+import math
 import re
 import threading
 import time
@@ -52,12 +53,33 @@ def score_for(response, skill):
 
 def verdict(request):
     """In JSON when the request has a schema, and otherwise in prose that ends in a dictionary."""
-    skills = re.findall(r"^## (.+)$", prompt_of(request).rpartition("<<<END RESPONSE")[2], re.MULTILINE)
+    if request["messages"][0]["content"].startswith("You rewrite"):
+        return completion(f"To put it at greater length: {response_in(request)}")
+    shape = prompt_of(request).rpartition("\n")[2]
+    skills = [json.loads(key) for key in re.findall(r'("(?:[^"\\]|\\.)+"): (?:\{"reasons"|SCORE)', shape)]
+    skills = [skill for skill in skills if skill != "score"]
     scores = {skill: score_for(response_in(request), skill) for skill in skills}
     reasons = {skill: f"Simulated reasons about {skill.lower()} go here." for skill in skills}
+    if "Explain nothing." in prompt_of(request):
+        return completion(json.dumps({skill: str(score) for skill, score in scores.items()}))
     if "response_format" in request:
         return completion(json.dumps({s: {"reasons": reasons[s], "score": str(scores[s])} for s in skills}))
     return completion("\n\n".join([*(f"{skill}: {reasons[skill]}" for skill in skills), repr(scores)]))
+
+
+def with_logprobs(request):
+    """A rule. Each digit has the probability 0.6; a 1 has 0.2 more, and the rest is on what is no score."""
+
+    def entry(token):
+        chances = [(token, 0.6), (" 1", 0.2), ("N", 0.2)] if token.isdigit() else [(token, 1)]
+        top = [{"token": text, "logprob": math.log(chance)} for text, chance in chances]
+        return top[0] | {"top_logprobs": top}
+
+    answer = verdict(request)
+    choice = answer.body["choices"][0]
+    if request.get("logprobs"):
+        choice["logprobs"] = {"content": [entry(t) for t in re.findall(r"\d|\D{1,4}", choice["message"]["content"])]}
+    return answer
 
 
 def like_gpt4(request):
@@ -136,7 +158,7 @@ if __name__ == "__main__":
     parser.add_argument("--latency", type=float, default=0.0, metavar="SECONDS")
     parser.add_argument("--prose", action="store_true", help="reject structured output, as GPT-4 does")
     options = parser.parse_args()
-    server = StandIn(options.port, options.latency, like_gpt4 if options.prose else None, keep_requests=False)
+    server = StandIn(options.port, options.latency, like_gpt4 if options.prose else with_logprobs, keep_requests=False)
     print(f"OPENAI_BASE_URL={server.url}", flush=True)
     with suppress(KeyboardInterrupt):
         server.serve_forever()
