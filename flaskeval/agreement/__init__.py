@@ -11,9 +11,39 @@ given the same `Resamples` are paired: subtract their `draws` for the interval o
 """
 
 from flaskeval.agreement.alpha import Agreement, alpha
-from flaskeval.agreement.correlation import Correlation, correlate
-from flaskeval.agreement.estimate import Estimate
+from flaskeval.agreement.alternative import AltTest, alt_test, best_constant
+from flaskeval.agreement.ceiling import Ceiling, ceiling, ceiling_across
+from flaskeval.agreement.chance import Kappa, gwet, kappa
+from flaskeval.agreement.comparing import Comparison, compare_systems, more_instances_for
+from flaskeval.agreement.corrected import corrected_means, worth
+from flaskeval.agreement.correlation import Correlation, correlate, spearman
+from flaskeval.agreement.estimate import Estimate, difference
 from flaskeval.agreement.means import group_means, mean_of_means
 from flaskeval.agreement.resampling import Resamples
 
-__all__ = ["Agreement", "Correlation", "Estimate", "Resamples", "alpha", "correlate", "group_means", "mean_of_means"]
+__all__ = [
+    "Agreement",
+    "AltTest",
+    "Ceiling",
+    "Comparison",
+    "Correlation",
+    "Estimate",
+    "Kappa",
+    "Resamples",
+    "alpha",
+    "alt_test",
+    "best_constant",
+    "ceiling",
+    "ceiling_across",
+    "compare_systems",
+    "corrected_means",
+    "correlate",
+    "difference",
+    "group_means",
+    "gwet",
+    "kappa",
+    "mean_of_means",
+    "more_instances_for",
+    "spearman",
+    "worth",
+]

@@ -55,3 +55,9 @@ def ratio(top: Floats, bottom: Floats, defined: Mask | bool = True) -> Floats:
 def varies(counts: Floats) -> Mask:
     """For each resample, whether more than one level occurs in it."""
     return np.count_nonzero(counts, axis=-1) > 1
+
+
+def tied(means: Floats) -> Floats:
+    """Equal means can differ in their last bits, and would then be ranked apart."""
+    roundable = np.abs(means) < 1e15
+    return np.where(roundable, (means * roundable).round(9), means)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from flaskeval.agreement.arrays import (
     Codes,
     Floats,
+    Mask,
     as_scores,
     levels_of,
     midranks,
@@ -48,6 +49,55 @@ def correlate(
     """
     from scipy import stats
 
+    pairs = _paired(human, judge, instances, resamples)
+    if isinstance(pairs, Estimate):
+        return Correlation(pairs, pairs, pairs)
+    scaled = standardised(pairs.x), standardised(pairs.y)
+    return Correlation(
+        pairs.estimate(stats.spearmanr(pairs.x, pairs.y).statistic, _spearman(pairs.tables), pairs.binned),
+        pairs.estimate(stats.kendalltau(pairs.x, pairs.y).statistic, _kendall(pairs.tables), pairs.binned),
+        pairs.estimate(stats.pearsonr(*scaled).statistic, _pearson(*scaled, pairs.position, pairs.resamples), False),
+    )
+
+
+def spearman(
+    human: ArrayLike, judge: ArrayLike, instances: ArrayLike | None = None, resamples: Resamples | None = None
+) -> Estimate:
+    """The same as `correlate(...).spearman`, in a fraction of the time."""
+    pairs = _paired(human, judge, instances, resamples)
+    if isinstance(pairs, Estimate):
+        return pairs
+    resampled = _spearman(pairs.tables)
+    if not pairs.binned:
+        return pairs.estimate(resampled[0], resampled, False)
+    from scipy import stats
+
+    return pairs.estimate(stats.spearmanr(pairs.x, pairs.y).statistic, resampled, True)
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """The units that have both scores, and their table of counts in the data (the first) and in each resample."""
+
+    x: Floats
+    y: Floats
+    position: Codes
+    resamples: Resamples
+    tables: Floats
+    defined: Mask
+    binned: bool
+    instances: int
+
+    def estimate(self, value: float, resampled: Floats, approximate: bool) -> Estimate:
+        # Bins shift a coefficient a little, so the binned draws are centred on the exact value.
+        draws = np.where(self.defined, resampled + (value - resampled[0] if approximate else 0), np.nan)
+        return Estimate.from_draws(value, draws[1:], len(self.x), self.instances, approximate)
+
+
+def _paired(
+    human: ArrayLike, judge: ArrayLike, instances: ArrayLike | None, resamples: Resamples | None
+) -> _Pairs | Estimate:
+    """An Estimate says why no correlation is defined."""
     x, y = as_scores(human), as_scores(judge)
     require_same_length(human=x, judge=y)
     instance = np.argsort(np.lexsort((y, x))) if instances is None else np.asarray(instances)
@@ -55,9 +105,9 @@ def correlate(
     rows = np.flatnonzero(~np.isnan(x) & ~np.isnan(y))
     rows = rows[np.lexsort((y[rows], x[rows]))]
     x, y, instance = x[rows], y[rows], instance[rows]
-    counts = len(rows), len(np.unique(instance))
+    count = len(np.unique(instance))
     if reason := _why_undefined(x, y):
-        return Correlation.undefined(reason, *counts)
+        return Estimate.undefined(reason, len(rows), count)
 
     resamples = resamples or Resamples(instance)
     position = resamples.positions(instance)
@@ -65,18 +115,7 @@ def correlate(
     height, width = int(row.max()) + 1, int(column.max()) + 1
     tables = resamples.totals(position, row * width + column, height * width).reshape(-1, height, width)
     defined = varies(tables.sum(axis=2)) & varies(tables.sum(axis=1))
-
-    def estimate(value: float, resampled: Floats, approximate: bool) -> Estimate:
-        # Bins shift a coefficient a little, so the binned draws are centred on the exact value.
-        draws = resampled + (value - resampled[0] if approximate else 0)
-        return Estimate.from_draws(value, np.where(defined, draws, np.nan)[1:], *counts, approximate)
-
-    scaled = standardised(x), standardised(y)
-    return Correlation(
-        estimate(stats.spearmanr(x, y).statistic, _spearman(tables), x_binned or y_binned),
-        estimate(stats.kendalltau(x, y).statistic, _kendall(tables), x_binned or y_binned),
-        estimate(stats.pearsonr(*scaled).statistic, _pearson(*scaled, position, resamples), False),
-    )
+    return _Pairs(x, y, position, resamples, tables, defined, x_binned or y_binned, count)
 
 
 def _why_undefined(x: Floats, y: Floats) -> str:

@@ -1,6 +1,6 @@
 """A figure with its interval, or the reason why there is none."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -46,7 +46,20 @@ class Estimate:
             low, high = np.quantile(usable, [tail, 1 - tail]).tolist()
         return cls(float(value), low, high, reason, units, instances, approximate and not reason, draws)
 
+    def over(self, units: int) -> "Estimate":
+        """The same figure, where its rows were not one to a unit."""
+        return replace(self, units=units)
+
     @property
     def small(self) -> bool:
         """Whether the figure rests on so few instances that it should be read with care."""
         return self.value is not None and self.instances < SMALL_SLICE
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """`first` minus `second` with a paired interval. Both must come from the same resamples."""
+    units, instances = min(first.units, second.units), min(first.instances, second.instances)
+    if first.value is None or second.value is None or first.draws is None or second.draws is None:
+        return Estimate.undefined(first.reason if first.value is None else second.reason, units, instances)
+    approximate = first.approximate or second.approximate
+    return Estimate.from_draws(first.value - second.value, first.draws - second.draws, units, instances, approximate)

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from flaskeval.agreement import Agreement, Resamples, alpha
-from flaskeval.agreement.arrays import Codes, Floats, Mask
+from flaskeval.agreement.arrays import Codes, Floats, Mask, tied
 from flaskeval.reports.report import Sliced
 from flaskeval.reports.scores import ScoreTable, natural
 
@@ -58,7 +58,7 @@ class Units:
 
         def on(within: Mask) -> Agreement:
             kept = within[unit]
-            return alpha(criterion[kept], _tied(mean[kept]), self.instance[unit[kept]], self.resamples)
+            return alpha(criterion[kept], tied(mean[kept]), self.instance[unit[kept]], self.resamples)
 
         return on
 
@@ -69,7 +69,7 @@ class Units:
         for depth in (3, 2, 1):
             row, score = _means(row, score, *keys[:depth])
         scores = np.full(len(self), np.nan)
-        scores[self.of_row[row]] = _tied(score)
+        scores[self.of_row[row]] = tied(score)
         return scores
 
 
@@ -88,9 +88,3 @@ def _means(row: Codes, score: Floats, *keys: Codes) -> tuple[Codes, Floats]:
     row, score = row[numeric], score[numeric]
     group, example = _group(*(key[row] for key in keys))
     return row[example], np.bincount(group, score) / np.bincount(group)
-
-
-def _tied(means: Floats) -> Floats:
-    """Equal means can differ in their last bits, and would then be ranked apart."""
-    roundable = np.abs(means) < 1e15
-    return np.where(roundable, (means * roundable).round(9), means)

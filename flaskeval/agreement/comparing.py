@@ -1,0 +1,85 @@
+"""Which gaps between systems are real, and how many labels would narrow an interval."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from flaskeval.agreement.arrays import Floats, as_scores, ratio, require_same_length, tied
+from flaskeval.agreement.estimate import FEWEST_INSTANCES, Estimate
+from flaskeval.agreement.resampling import Resamples
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`difference` is the mean, over shared instances, of the first system's score minus the second's."""
+
+    first: str
+    second: str
+    difference: Estimate
+    p_value: float | None = None  # Of the paired t-test.
+    adjusted: float | None = None  # By Holm's method, over all pairs.
+
+    @property
+    def is_real(self) -> bool:
+        return self.adjusted is not None and self.adjusted < SIGNIFICANCE
+
+
+def compare_systems(
+    scores: Mapping[str, ArrayLike], instances: ArrayLike, resamples: Resamples | None = None
+) -> list[Comparison]:
+    """Every pair of systems. Each system's scores line up with `instances`: one entry for each instance and skill.
+
+    An instance's difference is the mean over the skills that both systems have a score for.
+    """
+    columns, instance = {name: as_scores(column) for name, column in scores.items()}, np.asarray(instances)
+    for column in columns.values():
+        require_same_length(scores=column, instances=instance)
+    resamples = resamples or Resamples(instance)
+    position = resamples.positions(instance)
+    pairs = [_compare(a, b, columns[a] - columns[b], position, resamples) for a, b in combinations(columns, 2)]
+    adjusted = iter(holm([pair.p_value for pair in pairs if pair.p_value is not None]).tolist())
+    return [pair if pair.p_value is None else replace(pair, adjusted=next(adjusted)) for pair in pairs]
+
+
+def _compare(first: str, second: str, gaps: Floats, position: np.ndarray, resamples: Resamples) -> Comparison:
+    from scipy.special import stdtr
+
+    shared = ~np.isnan(gaps)
+    if not shared.any():
+        return Comparison(first, second, Estimate.undefined("the two systems share no scored unit"))
+    present, instance = np.unique(position[shared], return_inverse=True)
+    by_instance = tied(np.bincount(instance, gaps[shared]) / np.bincount(instance))
+    n = len(present)
+    count, total = resamples.sums(present, np.ones(n), by_instance)
+    means = ratio(total, count)
+    estimate = Estimate.from_draws(means[0], means[1:], int(shared.sum()), n)
+    if n < FEWEST_INSTANCES:
+        return Comparison(first, second, estimate)
+    if np.ptp(by_instance) == 0:
+        return Comparison(first, second, estimate, float(by_instance[0] == 0))
+    t = by_instance.mean() / by_instance.std(ddof=1) * math.sqrt(n)
+    return Comparison(first, second, estimate, float(2 * stdtr(n - 1, -abs(t))))
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """P-values adjusted so that the chance of any false finding among them stays at the level asked."""
+    raw = as_scores(p_values)
+    order = np.argsort(raw)
+    adjusted = np.empty(len(raw))
+    adjusted[order] = np.minimum(np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)), 1)
+    return adjusted
+
+
+def more_instances_for(estimate: Estimate, width: float) -> int | None:
+    """How many more labeled instances would bring the interval down to `width`, which shrinks with their root."""
+    if width <= 0:
+        raise ValueError("The width must be above zero.")
+    if estimate.low is None or estimate.high is None:
+        return None
+    return max(0, math.ceil(estimate.instances * ((estimate.high - estimate.low) / width) ** 2) - estimate.instances)

@@ -1,0 +1,72 @@
+"""A judge's scores put on the human scale: prediction-powered inference with power tuning (PPI++)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from flaskeval.agreement.arrays import Floats, as_scores, ratio, require_same_length
+from flaskeval.agreement.estimate import Estimate
+from flaskeval.agreement.resampling import Resamples
+
+
+def corrected_means(
+    groups: ArrayLike,
+    human: ArrayLike,
+    judge: ArrayLike,
+    instances: ArrayLike,
+    resamples: Resamples | None = None,
+    *,
+    labeled: ArrayLike | None = None,
+) -> dict[Any, Estimate]:
+    """The mean that labelers would give each group if they scored all of it. Give one entry for each unit.
+
+    It is their mean, plus a share of how the judge's mean over the unlabeled units differs from its mean over the
+    labeled ones. The share, between 0 and 1, is the one that narrows the interval most, and is chosen again in each
+    resample. The labeled instances must be a random sample. `labeled` marks the units that labelers saw, if some of
+    those got only N/A. A group without a human score is left out.
+    """
+    names, y, f, instance = np.asarray(groups), as_scores(human), as_scores(judge), np.asarray(instances)
+    seen = ~np.isnan(y) if labeled is None else np.asarray(labeled, dtype=bool)
+    require_same_length(groups=names, human=y, judge=f, instances=instance, labeled=seen)
+    if np.isnan(y).all():
+        return {}
+    resamples = resamples or Resamples(instance, apart=instance[seen])
+    order = np.lexsort((f, y))  # Sums then come out the same in whatever order the rows came.
+    found, group = np.unique(names[order], return_inverse=True)
+    y, f, seen, position = y[order], f[order], seen[order], resamples.positions(instance[order])
+    has_y, has_f = ~np.isnan(y), ~np.isnan(f)
+    f = f - np.median(f[has_f]) if has_f.any() else f
+
+    def means(within: np.ndarray, *amounts: Floats) -> list[Floats]:
+        """The count of these units, then the mean of each amount: for each resample (a row) and group."""
+        cell, at = group[within], position[within]
+        count = resamples.totals(at, cell, len(found))
+        return [count, *(ratio(resamples.totals(at, cell, len(found), each[within]), count) for each in amounts)]
+
+    _, mean_y = means(has_y, y)
+    _, paired_y, paired_f, product = means(has_y & has_f, y, f, y * f)
+    n, labeled_f, labeled_ff = means(seen & has_f, f, f * f)
+    rest, unlabeled_f, unlabeled_ff = means(~seen & has_f, f, f * f)
+    everything = n + rest
+    overall_f = ratio(n * labeled_f + rest * unlabeled_f, everything)
+    spread = ratio(n * labeled_ff + rest * unlabeled_ff - everything * overall_f**2, everything - 1)
+    share = ratio((product - paired_y * paired_f) * rest, everything * spread, spread > 1e-12 * overall_f**2)
+    corrected = mean_y + np.nan_to_num(np.clip(share, 0, 1) * (unlabeled_f - labeled_f))
+
+    # The labelers' instances limit what can be known, so they are the ones that count towards having an interval.
+    labeled_instances = np.bincount(np.unique(position[has_y] * len(found) + group[has_y]) % len(found))
+    units = np.bincount(group, has_y | has_f).astype(int).tolist()
+    return {
+        name: Estimate.from_draws(corrected[0, index], corrected[1:, index], units[index], int(count))
+        for index, (name, count) in enumerate(zip(found.tolist(), labeled_instances, strict=False))
+        if count
+    }
+
+
+def worth(corrected: Estimate, human: Estimate) -> float | None:
+    """How many times as many labels it would take for the labelers alone to be as precise as the corrected score."""
+    if corrected.low is None or human.low is None or corrected.draws is None or human.draws is None:
+        return None
+    variance = np.nanvar(corrected.draws)
+    return float(np.nanvar(human.draws) / variance) if variance > 1e-18 else None
