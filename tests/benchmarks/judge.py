@@ -27,7 +27,7 @@ BUDGET = ("--input-price", 1, "--output-price", 4, "--spending-cap", 1000)
 
 
 def words(generator, count):
-    return " ".join(f"word{generator.randrange(1000)}" for _ in range(count))
+    return " ".join("".join(generator.choices("etaoinshrdlu", k=5)) for _ in range(count))
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def study_of(calls, latency):
             store("import_instances", instances, "--dataset", "data")
             store("import_responses", responses, "--dataset", "data")
             token = store("add_user", "labeler-1", "--role", "labeler", "--token").stdout.strip()
-            store("create_study", "study", "--dataset", "data", "--labelers", "labeler-1", "--sample", 400)
+            store("create_study", "study", "--dataset", "data", "--labelers", "labeler-1", "--sample", min(400, n))
             yield store, token
         finally:
             standin.kill()
