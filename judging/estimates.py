@@ -31,8 +31,12 @@ class Estimate:
     batch: bool = False
 
     @property
+    def _share(self) -> float:
+        return BATCH_SHARE if self.batch else 1
+
+    @property
     def cost(self) -> float | None:
-        return self.prices.of(self.prompt_tokens, self.completion_tokens) if self.prices else None
+        return self._share * self.prices.of(self.prompt_tokens, self.completion_tokens) if self.prices else None
 
     @property
     def facts(self) -> dict[str, str]:
@@ -43,7 +47,7 @@ class Estimate:
             "Cost": "unknown, since no prices are set",
         }
         if self.prices:
-            longest = self.prices.of(self.prompt_tokens, self.most_completion_tokens)
+            longest = self._share * self.prices.of(self.prompt_tokens, self.most_completion_tokens)
             facts["Cost"] = f"about {money(self.cost or 0)}, or {money(longest)} if every reply reaches its limit"
             facts["Prices"] = f"{self.prices.input:g} in and {self.prices.output:g} out, for a million tokens"
         if self.batch:
@@ -67,8 +71,6 @@ def estimate_run(
             raise
         endpoint = None
     prices, batch = prices_for(options, run, endpoint), in_batches(options, run)
-    if prices and batch:
-        prices = Prices(*(BATCH_SHARE * price for price in prices))
     calls, characters, sample = 0, 0, None
     for prompt in prompts:
         calls += 1

@@ -76,10 +76,11 @@ class Run(models.Model):
     @property
     def spent(self) -> float | None:
         """From tokens, so that prices which are given or corrected later apply to the whole run."""
-        if not self.prices:
-            return None
-        saved = (1 - BATCH_SHARE) * self.prices.of(self.batch_prompt_tokens, self.batch_completion_tokens)
-        return self.prices.of(*self.billed_tokens) - saved
+        return self.spent_at(self.prices) if self.prices else None
+
+    def spent_at(self, prices: Prices) -> float:
+        saved = (1 - BATCH_SHARE) * prices.of(self.batch_prompt_tokens, self.batch_completion_tokens)
+        return prices.of(*self.billed_tokens) - saved
 
     @property
     def billed_tokens(self) -> tuple[int, int]:

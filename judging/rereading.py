@@ -109,7 +109,8 @@ def _stored_scores(run: Run) -> _Scores | None:
 
 def _save(job: Job, stored: _Scores | None, readings: Sequence[tuple[Call, Any]], tally: Reread) -> None:
     scores = stored.of([call for call, _ in readings]) if stored else {}
-    results, outdated = [], []
+    results: list[Any] = []
+    outdated: list[Any] = []
     for call, result in readings:
         tally.replies += 1
         had = scores.get((call.response_id, call.repeat), {}) if call.state == Call.State.DONE else {}

@@ -28,11 +28,7 @@ def together(plans: Sequence[Estimate], options: RunOptions, runs: Iterable[Run]
 
 def spent_by(runs: Iterable[Run], prices: Prices | None) -> float:
     """At `prices`, which the runs are about to be given, or else at their own."""
-    total = 0.0
-    for run in runs:
-        tokens = run.prompt_tokens + run.assumed_prompt_tokens, run.completion_tokens + run.assumed_completion_tokens
-        total += prices.of(*tokens) if prices else run.spent or 0
-    return total
+    return sum(run.spent_at(prices) if prices else run.spent or 0 for run in runs)
 
 
 def with_rest_of_cap(options: Options, others: Iterable[Run], prices: Prices | None) -> Options:

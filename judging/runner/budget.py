@@ -42,7 +42,7 @@ def reserve(run: Run, wanted: Sequence[tuple[Call, Tokens]], share: float = 1) -
     reserved = share * prices.of(*_reserved(run.calls.filter(state=Call.State.IN_FLIGHT))) if cap is not None else 0
     reservations, reason = {}, ""
     for call, most in wanted:
-        cost = prices.of(*most)
+        cost = share * prices.of(*most)
         if cap is not None and spent + reserved + cost > cap:
             # Calls in flight usually cost far less than is reserved for them, which makes room again.
             if not reserved:
