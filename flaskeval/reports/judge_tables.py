@@ -1,7 +1,8 @@
 """The parts of the report that an ablation or a style test ends on."""
 
 from annotation.models import Study
-from flaskeval.reports.layout import judges_table, style_table
+from flaskeval.reports.layout.judges import judges_table
+from flaskeval.reports.layout.style import style_table
 from flaskeval.reports.report import Options
 from flaskeval.reports.studies import report_on_study
 from flaskeval.reports.tables import Table

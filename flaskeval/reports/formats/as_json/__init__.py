@@ -1,0 +1,73 @@
+"""The report as JSON. Scripts rely on these keys: add to them, but rename none."""
+
+import json
+from dataclasses import asdict
+
+from flaskeval.agreement import Agreement
+from flaskeval.agreement.estimate import CONFIDENCE
+from flaskeval.reports.formats.as_json.values import (
+    Json,
+    agreement_json,
+    correlation_json,
+    estimate_json,
+    score_json,
+    sliced_json,
+)
+from flaskeval.reports.report import RaterFigures, Report, StyleFigures
+
+
+def render_json(report: Report) -> bytes:
+    return (json.dumps(report_data(report), indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def report_data(report: Report) -> Json:
+    return {
+        "format": 1,
+        "simulated": bool(report.simulated_raters),
+        "warning": report.warning or None,
+        "name": report.origin.name,
+        "source": {label.lower(): fact for label, fact in report.origin.facts.items()},
+        "intervals": {"confidence": CONFIDENCE, "resamples": report.resamples, "seed": report.options.seed},
+        "counts": asdict(report.counts),
+        "notes": report.notes,
+        "agreement": {
+            **sliced_json(report.agreement, agreement_json),
+            "applicability": _applicability(report.applicability),
+        },
+        "judges": {
+            name: {
+                **sliced_json(judge.correlation, correlation_json),
+                "self_agreement": agreement_json(judge.self_agreement),
+                "failed_calls": judge.failed_calls,
+                "settings": report.origin.judge_settings.get(name),
+                "style_test": _style(report.style[name]) if name in report.style else None,
+            }
+            for name, judge in report.judges.items()
+        },
+        "systems": {
+            system: {
+                "human": sliced_json(profile, score_json),
+                "judges": {
+                    name: sliced_json(each.by_system[system], score_json) for name, each in report.judge_scores.items()
+                },
+            }
+            for system, profile in report.human_scores.by_system.items()
+        },
+        "unshared_skills": {
+            "human": report.human_scores.unshared_skills,
+            "judges": {name: each.unshared_skills for name, each in report.judge_scores.items()},
+        },
+        "raters": [_rater(rater) for rater in report.raters],
+    }
+
+
+def _applicability(found: Agreement) -> Json:
+    return {"units": found.units, "alpha_nominal": estimate_json(found.nominal), "exact": estimate_json(found.exact)}
+
+
+def _style(found: StyleFigures) -> Json:
+    return {"pairs": found.pairs, "unchanged": score_json(found.unchanged), "mean_shift": score_json(found.mean_shift)}
+
+
+def _rater(rater: RaterFigures) -> Json:
+    return {**vars(rater), "not_applicable_rate": estimate_json(rater.not_applicable_rate)}

@@ -1,0 +1,29 @@
+"""Which tables and charts a report has, in which order and under which headings."""
+
+from flaskeval.reports.layout.abstentions import abstentions_section
+from flaskeval.reports.layout.judges import judges_section
+from flaskeval.reports.layout.labelers import labelers_section
+from flaskeval.reports.layout.style import style_sections
+from flaskeval.reports.layout.systems import systems_section
+from flaskeval.reports.report import Report
+from flaskeval.reports.tables import Section
+
+
+def sections(report: Report) -> list[Section]:
+    return [
+        labelers_section(report),
+        judges_section(report),
+        *style_sections(report),
+        systems_section(report),
+        abstentions_section(report),
+    ]
+
+
+def facts(report: Report) -> dict[str, str]:
+    """What the report was made from."""
+    intervals = f"95%, from {report.resamples:,} resamples of instances, seed {report.options.seed}"
+    judges = {
+        f"Judge {name}": "; ".join(f"{what}: {words}" for what, words in settings.items())
+        for name, settings in report.origin.judge_settings.items()
+    }
+    return {**report.origin.facts, "Intervals": intervals, **judges}
