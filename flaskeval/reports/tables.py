@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import floor, log10
 from typing import Literal
 
 from flaskeval.agreement import Estimate
 from flaskeval.agreement.estimate import SMALL_SLICE
 
-Style = Literal["count", "coefficient", "share", "score"]
+Style = Literal["count", "coefficient", "share", "score", "difference", "p", "money", "seconds", "text"]
 
 NO_VALUE = "–"
 SMALL_MARK = "†"
@@ -16,13 +17,19 @@ APPROXIMATE_MARK = "≈"
 
 @dataclass(frozen=True)
 class Scope:
-    """Which scores a figure rests on. With the figure's name, this identifies it within a report."""
+    """Which scores a figure rests on. With the figure's name, this identifies it within a report.
+
+    A cell of a confusion table is `by` "human_score" and `within` "judge_score".
+    """
 
     kind: str = ""  # "human" or "judge".
     rater: str = ""  # Blank for the labelers together.
     system: str = ""
     by: str = "overall"
     slice: str = ""
+    within: tuple[str, str] = ("", "")  # A second `by` and `slice`, such as ("difficulty", "3").
+    other_rater: str = ""  # The second of a pair of labelers or judges.
+    other_system: str = ""  # The second of a pair of systems.
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,12 @@ class Cell:
     scope: Scope
     estimate: Estimate
     style: Style
+    text: str = ""
+
+    @classmethod
+    def words(cls, figure: str, scope: Scope, text: str) -> "Cell":
+        """A verdict, or the letters of a rank."""
+        return cls(figure, scope, Estimate(None), "text", text)
 
     @classmethod
     def count(cls, figure: str, scope: Scope, number: int) -> "Cell":
@@ -38,6 +51,8 @@ class Cell:
 
     @property
     def value(self) -> str:
+        if self.style == "text":
+            return self.text or NO_VALUE
         return NO_VALUE if self.estimate.value is None else self.number(self.estimate.value)
 
     @property
@@ -49,7 +64,7 @@ class Cell:
 
     @property
     def mark(self) -> str:
-        return SMALL_MARK if self.style != "count" and self.estimate.small else ""
+        return SMALL_MARK if self.style not in ("count", "text") and self.estimate.small else ""
 
     @property
     def units(self) -> str:
@@ -59,7 +74,13 @@ class Cell:
     def number(self, value: float) -> str:
         if self.style == "score":
             return f"{value:.2f}" if 1 <= abs(value) < 1e6 or not value else f"{value:#.3g}"
-        return format(value, {"count": ",.0f", "coefficient": "z.3f", "share": "z.1%"}[self.style])
+        if self.style == "difference":
+            return f"{value:+z.2f}" if abs(value) >= 0.005 or abs(value) < 1e-9 else f"{value:+.1g}"
+        if self.style == "p":
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        if self.style == "money":  # In the currency of the user's rates, so without a sign.
+            return f"{value:,.2f}" if value >= 0.1 or not value else f"{value:.{1 - floor(log10(abs(value)))}f}"
+        return format(value, {"count": ",.0f", "coefficient": "z.3f", "share": "z.1%", "seconds": ",.1f"}[self.style])
 
 
 @dataclass(frozen=True)
@@ -113,12 +134,45 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Radar:
+    """A small radar for each column (a system), with a spoke for each row (a skill) that is not a total."""
+
+    table: Table
+    title: str = ""  # By default the table's.
+    covers: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """A table of scores, or of counts, with each cell shaded by its value."""
+
+    table: Table
+    title: str = ""
+    covers: tuple[float, ...] = ()
+    across: str = ""  # The heading of the columns, such as "Judge's score".
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Each table's columns (systems) as lines along its rows (difficulties). Several tables, one for each skill, say,
+    need `names` that are shorter than their titles."""
+
+    tables: list[Table]
+    title: str = ""
+    covers: tuple[float, ...] = ()
+    names: list[str] = field(default_factory=list)
+
+
+AnyChart = Chart | Radar | HeatMap | Curves
+
+
+@dataclass(frozen=True)
 class Part:
     """Tables that belong together. A format that can fold may fold a part that has a title."""
 
     tables: list[Table]
     title: str = ""
-    chart: Chart | None = None
+    charts: list[AnyChart] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -128,3 +182,4 @@ class Section:
     title: str
     lead: str  # How to read the section, or why it is empty.
     parts: list[Part] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)  # Sentences that answer the title's question from the data.

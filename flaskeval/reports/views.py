@@ -23,7 +23,7 @@ def report_page(request: SignedInRequest, name: str) -> HttpResponseBase:
         "facts": facts(report).items(),
         "formats": FORMATS,
         "sections": [
-            (section, [(part, part.chart and draw(part.chart)) for part in section.parts])
+            (section, [(part, part.charts and draw(part.charts[0])) for part in section.parts])
             for section in sections(report)
         ],
     }

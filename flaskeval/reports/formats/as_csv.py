@@ -34,7 +34,7 @@ def render_csv(report: Report) -> bytes:
 
 def _row(cell: Cell) -> dict[str, object]:
     estimate = cell.estimate
-    row = {"figure": cell.figure, **dict(zip(HEADER[2:7], astuple(cell.scope), strict=True)), "value": estimate.value}
+    row = {"figure": cell.figure, **dict(zip(HEADER[2:7], astuple(cell.scope)[:5], strict=True)), "value": estimate.value}
     if cell.style == "count":
         return row
     remarks = (estimate.reason, "small slice" * estimate.small, "approximate interval" * estimate.approximate)

@@ -25,7 +25,7 @@ def judges_section(report: Report) -> Section:
         panels = [panel_of(name, table, HEADLINE) for name, table in tables.items()]
         if all(len(table.rows) == 1 for table in tables.values()):
             panels, tables = [Panel("", [Row(row.label, [row.cells[HEADLINE]]) for row in summary.rows])], {}
-        parts.append(Part([summary], chart=Chart("Spearman correlation with the labelers.", panels, (0, 1))))
+        parts.append(Part([summary], charts=[Chart("Spearman correlation with the labelers.", panels, (0, 1))]))
         parts += [Part([table], f"{name}, by skill" if len(tables) > 1 else "") for name, table in tables.items()]
     if repeated := [
         Row(name, alpha_cells(judge.self_agreement, Scope("judge", name)))

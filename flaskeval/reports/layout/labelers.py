@@ -24,4 +24,4 @@ def labelers_section(report: Report) -> Section:
         "Exact and within one are the shares of pairs of scores that are equal, or at most 1 apart. "
         "A unit is one response on one skill."
     )
-    return Section(key, title, lead, [Part([table], chart=chart)])
+    return Section(key, title, lead, [Part([table], charts=[chart])])

@@ -46,4 +46,4 @@ def _system_part(evaluator: str, scope: Scope, scores: SystemScores) -> Part:
     if scores.unshared_skills:
         left_out = ", ".join(scores.unshared_skills)
         notes.append(f"Left out of the overall and ability scores, because some system lacks them: {left_out}.")
-    return Part(tables, f"Scores from {evaluator}", Chart(f"Mean score from {evaluator}.", panels), notes)
+    return Part(tables, f"Scores from {evaluator}", [Chart(f"Mean score from {evaluator}.", panels)], notes)
