@@ -27,6 +27,11 @@ class Ceiling:
     gap: Estimate  # The judge's minus the labeler's, paired.
     judge_varies: bool = True
 
+    @classmethod
+    def undefined(cls, reason: str) -> "Ceiling":
+        nothing = Estimate.undefined(reason)
+        return cls(nothing, nothing, nothing)
+
     @property
     def verdict(self) -> tuple[Answer, str]:
         """Whether the judge can stand in for a labeler in ordering responses, and why."""
@@ -56,7 +61,7 @@ def ceiling(
     require_same_length(units=names, human=own, judge=judged, instances=instance)
     rows, unit, others = held_out(names, np.where(np.isnan(judged), np.nan, own))
     if not len(rows):
-        return Ceiling(*[Estimate.undefined("no unit has scores from the judge and two labelers")] * 3)
+        return Ceiling.undefined("no unit has scores from the judge and two labelers")
     own, judged, instance = own[rows], judged[rows], instance[rows]
     resamples = resamples or Resamples(instance)
     count = len(np.unique(unit))
@@ -75,8 +80,8 @@ def ceiling_across(skills: Sequence[Ceiling], instances: int) -> Ceiling:
     usable = [each for each in skills if each.human.value is not None]
     if not usable:
         reason = next((each.human.reason for each in skills if each.human.units), skills[0].human.reason)
-        return Ceiling(*[Estimate.undefined(reason)] * 3)
-    size = 1 + len(usable[0].human.draws)  # type: ignore[arg-type]
+        return Ceiling.undefined(reason)
+    size = 1 + max(len(each.human.draws) for each in usable if each.human.draws is not None)
     humans, judges = (np.array([_rows(getattr(each, side), size) for each in usable]) for side in ("human", "judge"))
     weights = np.where(np.isnan(humans), 0, [[each.human.units] for each in usable])
     total, units = weights.sum(axis=0), sum(each.human.units for each in usable)
