@@ -8,10 +8,19 @@ from flaskeval.agreement import Agreement, Correlation, Estimate
 
 T = TypeVar("T")
 
+FILTERS = ("system", "skill", "ability", "domain", "difficulty", "task", "subset", "judge")
+
 
 @dataclass(frozen=True)
 class Options:
     seed: int = 0
+    epsilon: float = 0.15  # The lead that the alternative annotator test allows a labeler.
+    anonymous_raters: bool = False  # Labelers' names are positions, not people.
+    pseudonyms: bool = False
+    first_submitted: bool = False
+    with_excluded: bool = False
+    target_width: float | None = None  # Of an interval, for the planner.
+    filters: dict[str, list[str]] = field(default_factory=dict)  # The values to keep, by one of `FILTERS`.
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,9 @@ class Origin:
     notes: list[str] = field(default_factory=list)
     failed_calls: dict[str, dict[str, int]] | None = None  # By judge, then skill. A file cannot tell.
     judge_settings: dict[str, dict[str, str]] = field(default_factory=dict)  # By judge, in words.
+    scale: range | None = None  # The labelers'.
+    is_random_sample: bool | None = None  # Whether the labeled instances are one. None is not known.
+    digest: str = ""  # Of the scores as they are reported.
 
 
 @dataclass(frozen=True)

@@ -45,18 +45,24 @@ class ScoreTable:
     rater: Column
     run: Column
     score: Floats  # NaN is N/A.
+    seconds: Floats  # Spent on the score. In this column and the next two, NaN is unknown.
+    time: Floats  # When it was given, in seconds since 1970.
+    words: Floats  # The length of the response.
     raters: list[RaterInfo]  # In the order of `rater.names`.
     abilities: dict[str, str]  # By skill.
-    tags: dict[str, dict[str, Mask]]  # The instances of each "domain" and each "difficulty".
+    tags: dict[str, dict[str, Mask]]  # The instances of each "domain", "difficulty", "task" and "subset".
 
     @classmethod
     def from_rows(cls, rows: Sequence[ScoreRow], abilities: dict[str, str] | None = None) -> "ScoreTable":
-        """Without `abilities`, skills that have FLASK's names get FLASK's abilities."""
+        """Without `abilities`, a skill has the one that its rows name, or else the one that FLASK gives it."""
         instance = Column.of([row.instance for row in rows])
         skill = Column.of([row.skill for row in rows], natural)
-        rater = Column.of([(row.kind, row.rater) for row in rows], lambda pair: (pair[0], natural(pair[1])))
+        rater = Column.of([(row.kind, row.rater) for row in rows], rater_order)
         simulated = {(row.kind, row.rater) for row in rows if row.simulated}
-        tagged = {(row.instance, row.domains, row.difficulty) for row in rows}
+        tagged = {(row.instance, row.domains, row.difficulty, row.task, row.subsets) for row in rows}
+        if abilities is None:
+            named = sorted({(row.skill, row.ability) for row in rows if row.ability})
+            abilities = dict(named) if named else {name: ability_of(name) for name in skill.names}
         return cls(
             instance=instance,
             system=Column.of([row.system for row in rows], natural),
@@ -65,11 +71,16 @@ class ScoreTable:
             rater=rater,
             run=Column.of([row.run for row in rows]),
             score=np.array([row.score for row in rows], dtype=np.float64),
+            seconds=_floats([row.seconds for row in rows]),
+            time=_floats([row.time for row in rows]),
+            words=_floats([row.words for row in rows]),
             raters=[RaterInfo(name, kind, (kind, name) in simulated) for kind, name in rater.names],
-            abilities={name: ability_of(name) for name in skill.names} if abilities is None else abilities,
+            abilities={name: abilities.get(name, "") for name in skill.names},
             tags={
-                "domain": _members(instance, ((name, tag) for name, domains, _ in tagged for tag in domains)),
-                "difficulty": _members(instance, ((name, str(level)) for name, _, level in tagged if level)),
+                "domain": _members(instance, ((name, tag) for name, domains, *_ in tagged for tag in domains)),
+                "difficulty": _members(instance, ((name, str(level)) for name, _, level, *_ in tagged if level)),
+                "task": _members(instance, ((name, task) for name, *_, task, _ in tagged if task)),
+                "subset": _members(instance, ((name, tag) for name, *_, subsets in tagged for tag in subsets)),
             },
         )
 
@@ -81,6 +92,15 @@ class ScoreTable:
 def natural(name: str) -> tuple[list[str], str]:
     """A sort key that ignores case and puts M2 before M10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())], name
+
+
+def rater_order(kind_and_name: tuple[str, str]) -> tuple[object, ...]:
+    return kind_and_name[0], natural(kind_and_name[1])
+
+
+def _floats(values: list[Any]) -> Floats:
+    """None is NaN. Most files lack the column, and numpy is slow to convert None."""
+    return np.full(len(values), np.nan) if values.count(None) == len(values) else np.array(values, dtype=np.float64)
 
 
 def _members(instance: Column, pairs: Iterable[tuple[str, str]]) -> dict[str, Mask]:

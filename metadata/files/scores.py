@@ -1,12 +1,14 @@
 """The scores table: one row for each score that a rater gave."""
 
 import gc
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache, lru_cache
 from operator import call
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from metadata.files import cells
 from metadata.files.cells import BadCell
@@ -30,6 +32,12 @@ class ScoreRow(NamedTuple):
     comment: str = ""
     seconds: float | None = None
     simulated: bool = False
+    time: float | None = None  # Seconds since 1970.
+    words: float | None = None
+    task: str = ""
+    subsets: tuple[str, ...] = ()
+    ability: str = ""
+    scale: range | None = None  # The rubric's.
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,14 @@ COLUMNS = (
     Column("comment", ("comments",)),
     Column("seconds"),
     Column("simulated"),
+    Column("time"),
+    Column("words"),
+    Column("task"),
+    Column("subsets", ("subset",)),
+    Column("ability"),
+    Column("scale"),
 )
+_ONLY_EXPORTED = ("round", "position")
 _SCORE = [column.name for column in COLUMNS].index("score")
 _NOT_APPLICABLE = {"n/a", "na", "n.a.", "n.a", "#n/a", "n\\a", "notapplicable"}
 _KINDS = {"": "human", "human": "human", "labeler": "human", "judge": "judge", "model": "judge", "llm": "judge"}
@@ -61,7 +76,8 @@ _KINDS = {"": "human", "human": "human", "labeler": "human", "judge": "judge", "
 
 def read_scores(source: Source) -> ScoreFile:
     table = Table(source, COLUMNS)
-    parsers = _parsers()
+    unreadable: dict[str, str] = {}
+    parsers = _parsers(unreadable)
     scores: dict[tuple[object, ...], ScoreRow] = {}
     first_by_rater: dict[str, ScoreRow] = {}
     of_both_kinds: set[str] = set()
@@ -93,7 +109,10 @@ def read_scores(source: Source) -> ScoreFile:
                     f"on line {earlier.line}, both for instance {quoted(row.instance)}.",
                     "Keep one, or tell them apart with a system, skill or run column.",
                 )
+    for name in _ONLY_EXPORTED:
+        table.unread.pop(name, None)
     notes = table.finish(len(scores), "scores")
+    notes += [f"{source.name}: some cells of '{name}' count as empty. {why}" for name, why in unreadable.items()]
     ids = {row.instance for row in scores.values()}
     if twins := sorted(key for key in ids if key.endswith(".0") and key[:-2] in ids):
         notes.append(
@@ -106,7 +125,7 @@ def read_scores(source: Source) -> ScoreFile:
     return ScoreFile(list(scores.values()), notes)
 
 
-def _parsers() -> list[Parser]:
+def _parsers(unreadable: dict[str, str]) -> list[Parser]:
     """One for each column. Cells repeat, so remembering them saves both time and memory."""
     spellings: dict[str, str] = {}
 
@@ -114,8 +133,22 @@ def _parsers() -> list[Parser]:
         name = cells.name(cell)
         return spellings.setdefault(fold(name), name)
 
+    def lenient(name: str, parser: Parser) -> Parser:
+        """Other tools use these headings for other things, which must not keep their scores out."""
+
+        def parse(cell: str | None) -> Any:
+            try:
+                return parser(cell)
+            except BadCell as bad:
+                unreadable.setdefault(name, " ".join(bad.args))
+                return parser(None)
+
+        return parse
+
     naming: list[Parser] = [cells.required_name, cells.name, skill, cells.name, cells.required_name, _kind, _run]
     rest: list[Parser] = [_score, cells.domains, cells.difficulty, cells.text, _seconds, _simulated]
+    rest += [lenient("time", _time), lenient("words", _words), lenient("task", cells.name)]
+    rest += [lenient("subsets", cells.names), lenient("ability", cells.name), lenient("scale", _scale)]
     return [*map(cache, naming), *map(lru_cache(10_000), rest)]
 
 
@@ -162,6 +195,37 @@ def _seconds(cell: str | None) -> float | None:
     if (seconds := cells.number(written)) < 0:
         raise BadCell(f"{quoted(written)} is negative.", "Write the seconds spent, or leave it empty.")
     return seconds
+
+
+def _time(cell: str | None) -> float | None:
+    if not (written := cells.name(cell)):
+        return None
+    try:
+        moment = datetime.fromisoformat(written)
+    except ValueError:
+        raise BadCell(f"{quoted(written)} is not a date and time.", "Write it as 2024-05-17T14:30:00Z.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _words(cell: str | None) -> float | None:
+    written, cure = cells.name(cell), "Write the response's length in words."
+    if written and cells.number(written, cure) < 0:
+        raise BadCell(f"{quoted(written)} is negative.", cure)
+    return cells.number(written) if written else None
+
+
+def written_scale(scale: range | None) -> str:
+    """Not 1-5, which a spreadsheet turns into a date."""
+    return f"{scale[0]} to {scale[-1]}" if scale else ""
+
+
+def _scale(cell: str | None) -> range | None:
+    if not (written := cells.name(cell)):
+        return None
+    ends = re.fullmatch(r"(-?[0-9]{1,3}) *(?:to|-|\.\.) *(-?[0-9]{1,3})", written)
+    if not ends or int(ends[1]) >= int(ends[2]):
+        raise BadCell(f"{quoted(written)} is not a scale.", "Write it as 1 to 5.")
+    return range(int(ends[1]), int(ends[2]) + 1)
 
 
 def _simulated(cell: str | None) -> bool:
