@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "flaskeval",
     "flaskeval.accounts",
     "flaskeval.accounts.invitations",
+    "flaskeval.cards",
     "flaskeval.reports",
     "judging",
     "annotation",

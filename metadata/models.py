@@ -47,6 +47,8 @@ class Skill(models.Model):
 class Dataset(models.Model):
     name = models.CharField(max_length=100, unique=True)
     description = models.TextField(blank=True)
+    source = models.TextField(blank=True, help_text="Where the instances come from: a citation or an address.")
+    licence = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -106,6 +108,9 @@ class System(models.Model):
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="systems")
     name = models.TextField()
+    version = models.CharField(max_length=200, blank=True)
+    training_cutoff = models.DateField(null=True, blank=True)
+    settings = models.JSONField(default=dict, blank=True, help_text="What produced its responses, by name.")
 
     class Meta:
         ordering = ["name"]
