@@ -72,7 +72,7 @@ def seat_imported_labelers(study: Study, panel: Panel) -> None:
                     continue
                 attempt.slot = attempt.expires_at = None
                 if units <= theirs:
-                    attempt.slot = lowest_free((other.slot for other in attempts[draw.pk].values()), panel)
+                    attempt.slot = _slot_for_finished(attempt, attempts[draw.pk], panel)
                 attempt.state = State.SET_ASIDE if attempt.slot is None else State.SUBMITTED
                 if attempt.pk:
                     attempt.save(update_fields=["slot", "state", "expires_at"])
@@ -80,6 +80,16 @@ def seat_imported_labelers(study: Study, panel: Panel) -> None:
                     new.append(attempt)
         Assignment.objects.bulk_create(new)
         settle(round_.draws.all(), panel)
+
+
+def _slot_for_finished(attempt: Assignment, by_rater: dict[int, Assignment], panel: Panel) -> int | None:
+    """A free slot, or else that of dealt work which nobody has touched, and which is withdrawn."""
+    slot = lowest_free((other.slot for other in by_rater.values()), panel)
+    untouched = [other for other in by_rater.values() if other.state == State.DEALT and other is not attempt]
+    if slot is None and untouched:
+        slot = untouched[0].slot
+        by_rater.pop(untouched[0].rater_id).delete()
+    return slot
 
 
 def responses_by_item(round_: Round) -> dict[int, list[int]]:
