@@ -105,8 +105,9 @@ class _ScorePages(PageNumberPagination):
 @api_view(["GET"])
 def scores(request: Request, name: str) -> Response:
     pages = _ScorePages()
-    records = pages.paginate_queryset(score_records(study_for_researcher(_user(request), name)), request)
-    return pages.get_paginated_response(list(score_rows(records or [])))
+    study = study_for_researcher(_user(request), name)
+    records = pages.paginate_queryset(score_records(study), request)
+    return pages.get_paginated_response(list(score_rows(study, records or [])))
 
 
 urlpatterns = [

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -165,7 +166,7 @@ class Migration(migrations.Migration):
                 ('comment', models.TextField(blank=True, help_text="A judge's reasons, or an imported comment.")),
                 ('seconds', models.FloatField(null=True)),
                 ('lost_slot', models.BooleanField(db_default=False, default=False, help_text='An exclusion reopened its slot, and it has not got one back.')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, help_text='Null if a file did not say.', null=True)),
                 ('assignment', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='annotation.assignment')),
                 ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='annotation.criterion')),
                 ('rater', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='annotation.rater')),

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from annotation.models.panels import Assignment, Round
 from annotation.models.studies import Criterion, Study
@@ -73,7 +74,7 @@ class Score(models.Model):
     lost_slot = models.BooleanField(
         db_default=False, default=False, help_text="An exclusion reopened its slot, and it has not got one back."
     )
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField(null=True, default=timezone.now, help_text="Null if a file did not say.")
 
     objects = ScoreQuerySet.as_manager()
 

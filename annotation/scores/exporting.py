@@ -1,13 +1,16 @@
 """A study's scores as the scores table."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
 
 from annotation.models import Score, Study
 from annotation.scores.values import written
+from metadata.files.scores import written_scale
 from metadata.files.writing import WRITERS
+from metadata.models import Response
 
 _FIELDS = {
     "instance": "criterion__item__instance__key",
@@ -25,8 +28,12 @@ _FIELDS = {
     "time": "created_at",
     "round": "assignment__draw__round__number",
     "simulated": "rater__simulated",
+    "task": "criterion__item__instance__task",
+    "subsets": "criterion__item__instance__subsets",
+    "ability": "criterion__skill__ability",
 }
-COLUMNS = (*_FIELDS, "position")
+COLUMNS = (*_FIELDS, "position", "words", "scale")
+CHUNK = 2_000
 
 
 def score_records(study: Study) -> QuerySet[Score, Any]:
@@ -35,15 +42,23 @@ def score_records(study: Study) -> QuerySet[Score, Any]:
     return Score.objects.counted(study).order_by("pk").values_list(*_FIELDS.values(), *extra)
 
 
-def score_rows(records: Iterable[tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
-    for *fields, response, shown_order, labelers_comment in records:
-        row = dict(zip(_FIELDS, fields, strict=True))
-        row["score"] = written(row["score"])
-        row["comment"] = row["comment"] or labelers_comment or ""
-        row["position"] = shown_order.index(response) + 1 if shown_order else None
-        yield row
+def score_rows(study: Study, records: Iterable[tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
+    scale, remaining = written_scale(study.rubric.scale), iter(records)
+    words: dict[int, int] = {}
+    while chunk := list(islice(remaining, CHUNK)):
+        words |= word_counts(Response.objects.filter(pk__in={record[len(_FIELDS)] for record in chunk} - words.keys()))
+        for *fields, response, shown_order, labelers_comment in chunk:
+            row = dict(zip(_FIELDS, fields, strict=True))
+            row["score"] = written(row["score"])
+            row["comment"] = row["comment"] or labelers_comment or ""
+            row["position"] = shown_order.index(response) + 1 if shown_order else None
+            yield row | {"words": words[response], "scale": scale}
+
+
+def word_counts(responses: QuerySet[Response]) -> dict[int, int]:
+    return {pk: len(text.split()) for pk, text in responses.values_list("pk", "text").iterator(chunk_size=CHUNK)}
 
 
 def export_scores(study: Study, file_format: str = "csv") -> Iterator[str]:
-    rows = score_rows(score_records(study).iterator(chunk_size=2_000))
+    rows = score_rows(study, score_records(study).iterator(chunk_size=CHUNK))
     return WRITERS[file_format](COLUMNS, (list(row.values()) for row in rows))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from django.db import transaction
 
@@ -81,6 +82,7 @@ def _score(rater: int, criterion: int, response: int, run: int, row: ScoreRow) -
         value=row.score,
         comment=row.comment,
         seconds=row.seconds,
+        created_at=None if row.time is None else datetime.fromtimestamp(row.time, UTC),
     )
 
 

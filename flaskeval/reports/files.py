@@ -3,14 +3,34 @@
 from pathlib import PurePath
 
 from flaskeval.reports.figures import build_report
+from flaskeval.reports.preparing import prepared
+from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
+from flaskeval.reports.score_files import digest
 from flaskeval.reports.scores import ScoreTable
 from metadata.files.scores import read_scores
 from metadata.files.source import Source
 
 
 def report_on_file(source: Source, options: Options) -> Report:
-    file, name = read_scores(source), PurePath(source.name).name
-    table, origin = ScoreTable.from_rows(file.rows), Origin(name, {"File": name}, file.notes)
-    del file  # The rows take several times the memory of the table.
+    table, origin = _read(source)
+    aliases = {}
+    if options.pseudonyms:
+        # The digest under the real names is a secret, because the report gives the one under the pseudonyms.
+        labelers = (rater.name for rater in table.raters if rater.kind == "human")
+        aliases = pseudonyms(labelers, digest(table), (rater.name for rater in table.raters))
+    table, origin = prepared(table, origin, options, aliases)
     return build_report(table, origin, options)
+
+
+def _read(source: Source) -> tuple[ScoreTable, Origin]:
+    """The rows take several times the memory of the table, and end here."""
+    file, name = read_scores(source), PurePath(source.name).name
+    scales, notes = {row.scale for row in file.rows} - {None}, file.notes
+    scale = scales.pop() if len(scales) == 1 else None
+    if scales:
+        notes.append(f"{name}: the rows name more than one scale, so none is used.")
+    if scale and not {row.score for row in file.rows if row.kind == "human"} <= {None, *scale}:
+        notes.append(f"{name}: some labelers' scores are off the scale that the rows name, so it is not used.")
+        scale = None
+    return ScoreTable.from_rows(file.rows), Origin(name, {"File": name}, notes, scale=scale)

@@ -12,16 +12,14 @@ from annotation.panel.status import real_draws
 State = Assignment.State
 
 
-def panel_notes(study: Study) -> list[str]:
+def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -> list[str]:
+    """`aliases` has a pseudonym for every labeler, or is empty."""
     raters, panel = list(study.raters.all()), Panel.objects.get(study=study)
-    notes = [
-        f"Excluded, and left out of every figure: {rater}. Reason: {' '.join(rater.excluded_reason.split())}"
-        for rater in raters
-        if rater.excluded_reason
-    ]
+    excluded = [rater for rater in raters if rater.excluded_reason]
+    notes = sorted(_exclusion(rater, aliases, with_excluded) for rater in excluded)
     if pilots := study.rounds.filter(purpose=Round.Purpose.PILOT).values_list("name", flat=True):
         notes.append(f"Pilot rounds are left out of every figure: {', '.join(pilots)}.")
-    if sighted := _not_blind(study):
+    if sighted := sorted(aliases.get(name, name) for name in _not_blind(study)):
         notes.append(
             "Labelers who could not be kept blind, because a researcher or admin can see the systems and the others' "
             f"scores: {', '.join(sighted)}."
@@ -48,6 +46,14 @@ def panel_notes(study: Study) -> list[str]:
             "Judges saw the responses unmasked."
         )
     return notes
+
+
+def _exclusion(rater: Rater, aliases: dict[str, str], with_excluded: bool) -> str:
+    put_back = with_excluded and rater.kind == Rater.Kind.HUMAN
+    fate = "but put back in these figures, beside whoever replaced them" if put_back else "and left out of every figure"
+    if rater.name in aliases:
+        return f"Excluded, {fate}: {aliases[rater.name]}. The reason is withheld, since it may identify them."
+    return f"Excluded, {fate}: {rater}. Reason: {' '.join(rater.excluded_reason.split())}"
 
 
 def _not_blind(study: Study) -> list[str]:

@@ -2,64 +2,75 @@
 
 from dataclasses import replace
 
-from annotation.models import Criterion, Score, Study
+from annotation.models import Study
+from annotation.panel.status import real_draws
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.figures.style import style_figures
 from flaskeval.reports.panel_notes import panel_notes
+from flaskeval.reports.preparing import prepared
+from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.study_scores import reported_scores, score_table
+from flaskeval.reports.study_settings import has_anonymous_raters
 from judging.queries import failed_calls_by_skill, family_warnings, judge_settings, style_pairs
-from metadata.files.scores import ScoreRow
 
 
 def report_on_study(study: Study, options: Options) -> Report:
-    excluded = list(study.raters.exclude(excluded_reason="").values_list("name", flat=True))
-    origin = Origin(
+    return report_and_scores(study, options)[0]
+
+
+def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTable]:
+    """The report, and exactly the scores that it rests on."""
+    options = replace(options, anonymous_raters=options.anonymous_raters or has_anonymous_raters(study))
+    table = score_table(study, options)
+    aliases = pseudonyms_in(study) if options.pseudonyms else {}
+    table, origin = prepared(table, _origin(study, options, aliases), options, aliases)
+    report = build_report(table, origin, options)
+    # A style test's pairs cannot be filtered.
+    if any(values for name, values in options.filters.items() if name != "judge"):
+        return report, table
+    pairs = {name: each for name, each in style_pairs(study).items() if _passes(options, "judge", name)}
+    return replace(report, style={name: style_figures(each, options.seed) for name, each in pairs.items()}), table
+
+
+def pseudonyms_in(study: Study) -> dict[str, str]:
+    raters = list(study.raters.order_by("pk"))
+    labelers = (rater.name for rater in raters if rater.kind == "human")
+    return pseudonyms(labelers, f"{study.created_at.timestamp():.6f}", (rater.name for rater in raters))
+
+
+def _origin(study: Study, options: Options, aliases: dict[str, str]) -> Origin:
+    excluded = set(study.raters.exclude(excluded_reason="").values_list("name", flat=True))
+
+    def is_reported(judge: str) -> bool:
+        return judge not in excluded and _passes(options, "judge", judge)
+
+    failed = {
+        judge: {skill: count for skill, count in calls.items() if _passes(options, "skill", skill)}
+        for judge, calls in failed_calls_by_skill(study).items()
+        if is_reported(judge)
+    }
+    notes = [*panel_notes(study, aliases, with_excluded=options.with_excluded), *family_warnings(study)]
+    if any(failed.values()) and any(options.filters[name] for name in options.filters.keys() - {"judge", "skill"}):
+        notes.append("Counts of failed calls follow only the judge and skill filters.")
+    return Origin(
         name=study.name,
         facts={"Study": study.name, "Dataset": study.dataset.name, "Rubric": str(study.rubric)},
-        notes=[*panel_notes(study), *family_warnings(study)],
-        judge_settings={name: words for name, words in judge_settings(study).items() if name not in excluded},
-        failed_calls={name: calls for name, calls in failed_calls_by_skill(study).items() if name not in excluded},
+        notes=notes,
+        judge_settings={judge: words for judge, words in judge_settings(study).items() if is_reported(judge)},
+        failed_calls=failed,
+        scale=study.rubric.scale,
+        is_random_sample=_is_random_sample(study, options),
     )
-    style = {name: style_figures(pairs, options.seed) for name, pairs in style_pairs(study).items()}
-    return replace(build_report(score_table(study), origin, options), style=style)
 
 
-def score_table(study: Study) -> ScoreTable:
-    # Scores are read first, so that whatever they refer to is found even while others are being saved.
-    scores = list(Score.objects.counted(study).values_list("criterion", "response__system", "rater", "run", "value"))
-    systems = dict(study.dataset.systems.values_list("pk", "name"))
-    raters = {rater.pk: rater for rater in study.raters.all()}
-    criteria = {
-        pk: (key, skill, subquestion, tuple(domains), difficulty)
-        for pk, skill, subquestion, key, domains, difficulty in Criterion.objects.filter(item__study=study).values_list(
-            "pk",
-            "skill__name",
-            "subquestion",
-            "item__instance__key",
-            "item__instance__domains",
-            "item__instance__difficulty",
-        )
-    }
-    rows = []
-    while scores:
-        criterion, system, rater_id, run, value = scores.pop()
-        key, skill, subquestion, domains, difficulty = criteria[criterion]
-        rater = raters[rater_id]
-        rows.append(
-            ScoreRow(
-                line=0,
-                instance=key,
-                system=systems[system],
-                skill=skill,
-                subquestion=subquestion,
-                rater=rater.name,
-                kind=rater.kind,
-                run=run,
-                score=value,
-                domains=domains,
-                difficulty=difficulty,
-                simulated=rater.simulated,
-            )
-        )
-    return ScoreTable.from_rows(rows, dict(study.rubric.skills.values_list("name", "ability")))
+def _passes(options: Options, name: str, value: str) -> bool:
+    return value in (options.filters.get(name) or [value])
+
+
+def _is_random_sample(study: Study, options: Options) -> bool | None:
+    """Nobody knows how the instances behind imported scores were chosen."""
+    if real_draws(study).filter(round__is_random=False).exists():
+        return False
+    return None if reported_scores(study, options).filter(rater__kind="human", assignment=None).exists() else True

@@ -1,0 +1,3 @@
+from flaskeval.reports.models.keeping import FrozenFile, FrozenReport, ReportSettings
+
+__all__ = ["FrozenFile", "FrozenReport", "ReportSettings"]

@@ -1,0 +1,17 @@
+"""What is done to any scores, from a file or a study, before their figures are computed."""
+
+from dataclasses import replace
+
+from flaskeval.reports.narrowing import filtered
+from flaskeval.reports.pseudonyms import renamed, scrubbed
+from flaskeval.reports.report import Options, Origin
+from flaskeval.reports.score_files import digest
+from flaskeval.reports.scores import ScoreTable
+
+
+def prepared(table: ScoreTable, origin: Origin, options: Options, aliases: dict[str, str]) -> tuple[ScoreTable, Origin]:
+    """`aliases` has a pseudonym for every labeler, or is empty."""
+    table = filtered(table, options.filters)
+    if aliases:
+        table, origin = renamed(table, aliases), scrubbed(origin, aliases)
+    return table, replace(origin, digest=digest(table))
