@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from flaskeval.agreement import Agreement, Correlation, Estimate
+from flaskeval.reports.judge_results import JudgingRecord
 
 T = TypeVar("T")
 
@@ -19,6 +20,7 @@ class Options:
     pseudonyms: bool = False
     first_submitted: bool = False
     with_excluded: bool = False
+    hourly_rate: float | None = None  # A labeler's. None is the panel's own.
     target_width: float | None = None  # Of an interval, for the planner.
     filters: dict[str, list[str]] = field(default_factory=dict)  # The values to keep, by one of `FILTERS`.
 
@@ -34,6 +36,7 @@ class Origin:
     judge_settings: dict[str, dict[str, str]] = field(default_factory=dict)  # By judge, in words.
     scale: range | None = None  # The labelers'.
     is_random_sample: bool | None = None  # Whether the labeled instances are one. None is not known.
+    judging: JudgingRecord = field(default_factory=JudgingRecord)
     digest: str = ""  # Of the scores as they are reported.
 
 

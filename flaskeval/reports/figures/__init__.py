@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from flaskeval.agreement.arrays import Floats
 from flaskeval.reports.figures.judges import judge_figures
 from flaskeval.reports.figures.labelers import applicability, labeler_agreement, rater_figures
 from flaskeval.reports.figures.systems import system_scores
@@ -12,7 +11,7 @@ from flaskeval.reports.scores import ScoreTable
 
 
 def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
-    units = Units(table, options.seed)
+    units = Units(table, options.seed, origin)
     return Report(
         origin=origin,
         options=options,
@@ -43,14 +42,9 @@ def _notes(units: Units) -> list[str]:
     human = units.human[~np.isnan(units.human)]
     for name, scores in units.judges.items():
         judged = scores[~np.isnan(scores)]
-        if len(human) and len(judged) and _on_another_scale(judged, units.table.score[units.table.by_human]):
+        if len(human) and len(judged) and name not in units.on_scale:
             notes.append(
                 f"{name} scores from {judged.min():.4g} to {judged.max():.4g}, which looks like another scale than the "
                 "labelers'. Its correlations hold, but its system scores cannot be compared with theirs."
             )
     return notes
-
-
-def _on_another_scale(judged: Floats, human: Floats) -> bool:
-    """Labelers need not have used both ends of their scale, so 1 to 5 always counts as part of it."""
-    return bool(judged.min() < min(np.nanmin(human), 1) or judged.max() > max(np.nanmax(human), 5))

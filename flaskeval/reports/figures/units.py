@@ -7,7 +7,7 @@ import numpy as np
 
 from flaskeval.agreement import Agreement, Resamples, alpha
 from flaskeval.agreement.arrays import Codes, Floats, Mask, tied
-from flaskeval.reports.report import Sliced
+from flaskeval.reports.report import Origin, Sliced
 from flaskeval.reports.scores import ScoreTable, natural
 
 T = TypeVar("T")
@@ -16,9 +16,14 @@ UNNAMED = "(unnamed)"
 
 
 class Units:
-    """Arrays have one entry for each unit, except those named `of_row` and `criterion_of_row`."""
+    """Arrays have one entry for each unit, except those named `of_row` and `criterion_of_row`.
 
-    def __init__(self, table: ScoreTable, seed: int) -> None:
+    Until a judge is chosen, `judges` and `unsealed_human` have no score on a sealed instance. A figure that sets a
+    judge against people takes `unsealed_human`. Only the judges in `on_scale` may be subtracted from a human score.
+    """
+
+    def __init__(self, table: ScoreTable, seed: int, origin: Origin | None = None) -> None:
+        origin = origin or Origin("")
         self.table = table
         self.of_row, first = _group(table.instance.codes, table.system.codes, table.skill.codes)
         self.criterion_of_row = _group(self.of_row, table.subquestion.codes)[0]
@@ -29,10 +34,23 @@ class Units:
         labeled = np.unique(table.instance.codes[by_human])
         self.resamples = Resamples(self.instance, seed=seed, apart=labeled)
         self.human = self._mean_scores(by_human)
+        seal = origin.judging.seal
+        keys = set(seal.instances if seal else ())
+        self.sealed = np.isin(self.instance, [code for code in labeled.tolist() if table.instance.names[code] in keys])
+        withheld = self.sealed & bool(seal and not seal.chosen)
+        self.unsealed_human = np.where(withheld, np.nan, self.human)
+        shown = ~withheld[self.of_row]
         self.judge_rows = {
-            rater.name: table.rater.codes == code for code, rater in enumerate(table.raters) if rater.kind == "judge"
+            rater.name: shown & (table.rater.codes == code)
+            for code, rater in enumerate(table.raters)
+            if rater.kind == "judge"
         }
         self.judges = {name: self._mean_scores(rows) for name, rows in self.judge_rows.items()}
+        self.on_scale = {
+            name
+            for name, rows in self.judge_rows.items()
+            if name not in origin.judging.metrics and _fits(table.score[rows], table.score[by_human], origin.scale)
+        }
 
     def __len__(self) -> int:
         return len(self.instance)
@@ -71,6 +89,16 @@ class Units:
         scores = np.full(len(self), np.nan)
         scores[self.of_row[row]] = tied(score)
         return scores
+
+
+def _fits(judged: Floats, human: Floats, scale: range | None) -> bool:
+    """Without a rubric the scale is a guess. Labelers need not have used both its ends, so it includes 1 to 5."""
+    judged, human = judged[~np.isnan(judged)], human[~np.isnan(human)]
+    if not len(judged) or not (scale or len(human)):
+        return True
+    low, high = (scale[0], scale[-1]) if scale else (min(human.min(), 1), max(human.max(), 5))
+    is_a_fraction = judged.max() <= 1 < (high if scale else human.max()) and (judged % 1).any()
+    return bool(low <= judged.min() and judged.max() <= high and not is_a_fraction)
 
 
 def _group(first: Codes, *others: Codes) -> tuple[Codes, Codes]:
