@@ -1,28 +1,14 @@
 """Responses with their scores, for reading rather than for figures."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
-from django.db.models import QuerySet
-
-from annotation.models import Criterion, Item, KnownScore, Rater, Score, Study
+from annotation.models import Criterion, Item, KnownScore, Rater, Study
+from annotation.scores.finding import Query, shown_scores
 from annotation.scores.values import shown
 from metadata.models import Response
-from metadata.tags import tagged
-
-_LOOKUPS = {
-    "instance": "response__instance__key",
-    "system": "response__system__name",
-    "skill": "criterion__skill__name",
-    "ability": "criterion__skill__ability",
-    "rater": "rater__name",
-    "kind": "rater__kind",
-}
-_TAGS = ("domain", "difficulty", "task", "subset")
-FILTERS = (*_LOOKUPS, *_TAGS)
 
 
 @dataclass(frozen=True)
@@ -46,32 +32,27 @@ class ScoredUnit:
     known: KnownScore | None = None
 
     @property
+    def verdicts(self) -> list[Verdict]:
+        return self.people + self.judges
+
+    @property
     def human_mean(self) -> float | None:
         values = [verdict.value for verdict in self.people if verdict.value is not None]
         return fmean(values) if values else None
 
 
-def find_units(study: Study, query: Mapping[str, str]) -> QuerySet[Score, Any]:
-    """The (criterion, response) ids of the scored units that a page's address asks for."""
-    scores = Score.objects.counted(study)
-    scores = scores.filter(**{lookup: query[name] for name, lookup in _LOOKUPS.items() if query.get(name)})
-    if tags := {name: query[name] for name in _TAGS if query.get(name)}:
-        scores = scores.filter(response__instance__in=tagged(study.dataset.instances.all(), tags))
-    return scores.values_list("criterion", "response").order_by("criterion_id", "response_id").distinct()
-
-
-def scored_units(study: Study, pairs: Iterable[tuple[int, int]]) -> list[ScoredUnit]:
+def scored_units(study: Study, pairs: Iterable[tuple[int, int]], query: Query | None = None) -> list[ScoredUnit]:
     """The units with these (criterion, response) ids, in that order, each with the scores that count."""
     pairs = list(pairs)
     criteria = Criterion.objects.select_related("skill", "item__instance").in_bulk({pair[0] for pair in pairs})
     responses = Response.objects.select_related("system").in_bulk({pair[1] for pair in pairs})
     units = {pair: ScoredUnit(criteria[pair[0]], responses[pair[1]]) for pair in pairs}
-    scores = Score.objects.counted(study).filter(criterion__in=criteria, response__in=responses)
+    scores = shown_scores(study, query or {}).filter(criterion__in=criteria, response__in=responses)
     for score in scores.select_related("rater", "assignment").order_by("rater__name", "run"):
         if unit := units.get((score.criterion_id, score.response_id)):
             comment = score.assignment.comment if score.assignment else score.comment
             verdicts = unit.people if score.rater.kind == Rater.Kind.HUMAN else unit.judges
-            verdicts.append(Verdict(score.rater, score.run, score.value, comment))
+            verdicts.append(Verdict(score.rater, score.run, score.given, comment))
     for known in KnownScore.objects.filter(criterion__in=criteria, response__in=responses).select_related("set_by"):
         if unit := units.get((known.criterion_id, known.response_id)):
             unit.known = known

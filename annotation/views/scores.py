@@ -11,8 +11,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from annotation.access import study_for_researcher
 from annotation.review.known_items import USES, known_draws, obstacle_to_use, use_as_known
 from annotation.review.known_scores import set_known_scores
-from annotation.scores.browsing import FILTERS, find_units, scored_units, units_by_response
+from annotation.scores.browsing import scored_units, units_by_response
 from annotation.scores.exporting import export_scores
+from annotation.scores.finding import FILTERS, find_units, in_words
 from annotation.scores.importing import import_scores
 from annotation.views.review_forms import KnownScoreForm, changed_answers
 from metadata.files import Source
@@ -26,20 +27,22 @@ CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 def responses(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
-    query = {key: value for key in FILTERS if (value := request.GET.get(key, "").replace("\0", ""))}
+    asked = {key: [value.replace("\0", "") for value in request.GET.getlist(key) if value] for key in FILTERS}
+    query = {key: values for key, values in asked.items() if values}
     page = paged(request, find_units(study, query))
     menus = {
         "system": study.systems.values_list("name", flat=True),
         "skill": study.rubric.skills.values_list("name", flat=True),
         "rater": study.raters.values_list("name", flat=True),
     }
+    menus = {key: options for key, options in menus.items() if len(asked[key]) < 2}
     context = {
         "study": study,
         "tab": "scores",
         "page": page,
-        "units": scored_units(study, page),
-        "menus": [(key, options, query.get(key)) for key, options in menus.items()],
-        "other_filters": {key: value for key, value in query.items() if key not in menus},
+        "units": scored_units(study, page, query),
+        "menus": [(key, options, "".join(asked[key])) for key, options in menus.items()],
+        "other_filters": [(key, values, in_words(key, values)) for key, values in query.items() if key not in menus],
         "is_filtered": bool(query),
     }
     return render(request, "annotation/scores.html", context)

@@ -6,16 +6,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.access import study_for_researcher
+from flaskeval.reports.address import options_from
+from flaskeval.reports.cache import kept_report
 from flaskeval.reports.formats.as_json import report_data
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
 from metadata.support.access import User
 
 
 @api_view(["GET"])
 def study_report(request: Request, name: str) -> Response:
     study = study_for_researcher(cast(User, request.user), name)
-    return Response(report_data(report_on_study(study, Options())))
+    kept = kept_report(study, options_from(request.query_params))
+    return Response(kept.once("data", lambda: report_data(kept.report)))
 
 
 urlpatterns = [path("studies/<str:name>/report/", study_report, name="api-report")]

@@ -101,6 +101,12 @@ class Table:
         return (cell for row in self.rows for cell in row.cells)
 
     @property
+    def headings(self) -> list[tuple[str, bool]]:
+        """Each column's, and whether the column holds words."""
+        first = self.rows[0].cells if self.rows else []
+        return [(name, n < len(first) and first[n].style == "text") for n, name in enumerate(self.columns)]
+
+    @property
     def footnotes(self) -> list[str]:
         """What the marks mean, and why each missing value or interval is missing."""
         notes = []

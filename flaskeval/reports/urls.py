@@ -1,10 +1,13 @@
 from django.urls import path
 
-from flaskeval.reports import ablation_page, rounds_page, views
+from flaskeval.reports import ablation_page, rounds_page, seal_page, views
 
 urlpatterns = [
+    path("studies/<str:name>/judges/seal/", seal_page.seal_page, name="seal"),
     path("studies/<str:name>/judges/ablations/", ablation_page.ablation_page, name="ablations"),
     path("studies/<str:name>/panel/rounds/", rounds_page.rounds_page, name="panel_rounds"),
     path("studies/<str:name>/report/", views.report_page, name="report"),
+    path("studies/<str:name>/report/parts/<slug:key>/", views.report_page, name="report-part"),
+    path("studies/<str:name>/report/charts/<slug:key>.<slug:extension>", views.chart_download, name="report-chart"),
     path("studies/<str:name>/report/<slug:format_name>/", views.report_download, name="report-download"),
 ]

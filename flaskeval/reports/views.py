@@ -1,30 +1,48 @@
-from django.http import Http404, HttpResponseBase
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from annotation.access import study_for_researcher
-from flaskeval.reports.charts import draw
+from annotation.models import Study
+from flaskeval.reports.address import OptionsForm, options_from, query_of
+from flaskeval.reports.cache import KeptReport, kept_choices, kept_report
+from flaskeval.reports.charts import CONTENT_TYPES, chart_file
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.layout import facts, sections
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.layout import facts
+from flaskeval.reports.page import Page
+from flaskeval.reports.report import Options, Report
 from metadata.support.access import SignedInRequest
+from metadata.support.errors import Refused
 from metadata.support.pages import download
 
 
 @require_safe
-def report_page(request: SignedInRequest, name: str) -> HttpResponseBase:
+def report_page(request: SignedInRequest, name: str, key: str = "") -> HttpResponseBase:
+    """With a `key`, that one part alone: what a large fold fetches, or links to where scripts are off."""
     study = study_for_researcher(request.user, name)
-    report = report_on_study(study, Options())
-    context = {
-        "study": study,
-        "tab": "report",
-        "report": report,
-        "facts": facts(report).items(),
-        "formats": FORMATS,
-        "sections": [
-            (section, [(part, part.charts and draw(part.charts[0])) for part in section.parts])
-            for section in sections(report)
+    try:
+        options = options_from(request.GET)
+        kept = kept_report(study, options)
+    except Refused as refusal:
+        return _refused(request, study, refusal)
+    page = _page(study, options, kept)
+    context: dict[str, Any] = {"study": study, "tab": "report", "report": kept.report, "page": page}
+    context |= {"formats": FORMATS, "filters": _filters(options)}
+    if key:
+        if key not in page.parts:
+            raise Http404("The report has no such part now.")
+        return render(request, "reports/report_part.html", {**context, "shown": page.parts[key]})
+    choices = kept_choices(study, options) if options.filters else kept.choices
+    context |= {
+        "facts": facts(kept.report).items(),
+        "form": OptionsForm(initial=asdict(options), label_suffix=""),
+        "menus": [
+            (name, values, options.filters.get(name, []))
+            for name, values in choices.items()
+            if len(values) > 1 or name in options.filters
         ],
     }
     return render(request, "reports/report.html", context)
@@ -36,5 +54,53 @@ def report_download(request: SignedInRequest, name: str, format_name: str) -> Ht
     chosen = FORMATS.get(format_name)
     if chosen is None:
         raise Http404(f"A report comes as {', '.join(FORMATS)}.")
-    content = chosen.render(report_on_study(study, Options()))
-    return download([content], f"{study.name}-report.{chosen.extension}", chosen.content_type)
+    try:
+        kept = kept_report(study, options_from(request.GET))
+    except Refused as refusal:
+        return _refused(request, study, refusal)
+    return download([chosen.render(kept.report)], f"{study.name}-report.{chosen.extension}", chosen.content_type)
+
+
+@require_safe
+def chart_download(request: SignedInRequest, name: str, key: str, extension: str) -> HttpResponseBase:
+    study = study_for_researcher(request.user, name)
+    if extension not in CONTENT_TYPES:
+        raise Http404(f"A chart comes as {', '.join(CONTENT_TYPES)}.")
+    try:
+        options = options_from(request.GET)
+        kept = kept_report(study, options)
+    except Refused as refusal:
+        return _refused(request, study, refusal)
+    shown = _page(study, options, kept).charts.get(key)
+    if shown is None or shown.drawing is None:
+        raise Http404("The report has no such chart now.")
+    content = chart_file(shown.drawing, extension, _remark(kept.report))
+    return download([content], f"{study.name}-{key}.{extension}", CONTENT_TYPES[extension])
+
+
+def _page(study: Study, options: Options, kept: KeptReport) -> Page:
+    return kept.once("page", lambda: Page(study.name, options, kept))
+
+
+def _filters(options: Options) -> list[tuple[str, str]]:
+    """Each filter and switch that is on, in words, with the query that is left without it."""
+    chips = []
+    for name, values in options.filters.items():
+        rest = {other: each for other, each in options.filters.items() if other != name}
+        chips.append((f"{name.capitalize()}: {', '.join(values)}", query_of(replace(options, filters=rest))))
+    for name, field in OptionsForm.base_fields.items():
+        value, default = getattr(options, name), getattr(Options, name)
+        if value != default:
+            words = str(field.label) if value is True else f"{name.replace('_', ' ').capitalize()}: {value}"
+            chips.append((words, query_of(replace(options, **{name: default}))))
+    return chips
+
+
+def _remark(report: Report) -> str:
+    narrowed = [f"Only {name} {', '.join(values)}." for name, values in report.options.filters.items()]
+    return " ".join([*narrowed, "Simulated scores: not findings." if report.warning else ""]).strip()
+
+
+def _refused(request: SignedInRequest, study: Study, refusal: Refused) -> HttpResponse:
+    context = {"study": study, "tab": "report", "problems": refusal.lines()}
+    return render(request, "reports/report_refused.html", context, status=400)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flaskeval.reports.charts import round_ticks
+from flaskeval.reports.charts.axes import round_ticks
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.report import Options, Origin

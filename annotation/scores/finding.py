@@ -1,0 +1,117 @@
+"""Which units the scores page lists. A report's cell links here with the filters that pick out its own."""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from statistics import fmean
+from typing import Any
+
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
+
+from annotation.models import EarlierScore, Rater, Score, Study
+from metadata.tags import tagged
+
+Query = Mapping[str, Sequence[str]]  # A unit passes a filter with any one of its values, except in `scored_by`.
+
+_LOOKUPS = {
+    "instance": "response__instance__key",
+    "system": "response__system__name",
+    "skill": "criterion__skill__name",
+    "ability": "criterion__skill__ability",
+}
+_TAGS = ("domain", "difficulty", "task", "subset", "also_domain", "also_subset")
+_WORDS = {
+    "scored_by": "scored by {}",
+    "labelers": "scored by {} or more labelers",
+    "judges": "scored by {} or more judges",
+    "repeats": "scored in {} or more repeats",
+    "answered": "answered by {} or more labelers",
+    "not_applicable": "N/A",
+    "human_score": "labelers' mean rounds to {}",
+    "judge_score": "judge's score rounds to {}",
+    "with_excluded": "excluded labelers put back",
+    "first_submitted": "first-submitted scores",
+}
+FILTERS = (*_LOOKUPS, *_TAGS, "rater", "kind", *_WORDS)
+
+_HUMAN, _NUMERIC = Q(rater__kind=Rater.Kind.HUMAN), Q(given__isnull=False)
+
+
+def in_words(name: str, values: Sequence[str]) -> str:
+    joined = (" and " if name == "scored_by" else " or ").join(values)
+    return _WORDS.get(name, name.removeprefix("also_") + ": {}").format(joined)
+
+
+def shown_scores(study: Study, query: Query) -> QuerySet[Any]:
+    """Each has `given`: its value, or the first that it had if the query asks for that."""
+    scores = Score.objects.counted(study)
+    if query.get("with_excluded"):
+        scores = Score.objects.real(study).filter(_HUMAN | Q(rater__excluded_reason=""))
+    if not query.get("first_submitted"):
+        return scores.annotate(given=F("value"))
+    earlier = EarlierScore.objects.filter(score=OuterRef("pk")).order_by("pk").values("value")
+    return scores.annotate(given=Case(When(Exists(earlier), Subquery(earlier[:1])), default=F("value")))
+
+
+def find_units(study: Study, query: Query) -> Any:
+    """The (criterion, response) ids, in order, of the scored units that a page's address asks for."""
+    scores = shown_scores(study, query)
+    scores = scores.filter(**{f"{lookup}__in": query[name] for name, lookup in _LOOKUPS.items() if query.get(name)})
+    for name in filter(query.get, _TAGS):
+        instances = (tagged(study.dataset.instances.all(), {name.removeprefix("also_"): v}) for v in query[name])
+        scores = scores.filter(reduce(operator.or_, (Q(response__instance__in=each) for each in instances)))
+    if query.get("human_score") or query.get("judge_score"):
+        return _with_means(scores, query)
+    needs = _needs(query)
+    if not needs:
+        return scores.values_list("criterion", "response").order_by("criterion_id", "response_id").distinct()
+    pairs = scores.filter(reduce(operator.or_, (rows for rows, _, _ in needs))).values("criterion", "response")
+    pairs = pairs.annotate(**{f"n{n}": Count(of, distinct=True, filter=rows) for n, (rows, of, _) in enumerate(needs)})
+    pairs = pairs.filter(**{f"n{n}__gte": least for n, (_, _, least) in enumerate(needs)})
+    return pairs.values_list("criterion", "response").order_by("criterion_id", "response_id")
+
+
+def _needs(query: Query) -> list[tuple[Q, str, int]]:
+    """Each is: which of a unit's scores to look at, what to count the different ones of, and how many there must be."""
+    needs = [
+        (Q(rater__name=name) & _NUMERIC, "run", _number(query, "repeats") or 1) for name in query.get("scored_by", [])
+    ]
+    one = Q(given__isnull=True) if query.get("not_applicable") else Q()
+    for name, lookup in (("rater", "rater__name__in"), ("kind", "rater__kind__in")):
+        if query.get(name):
+            one &= Q(**{lookup: query[name]})
+    if one:
+        needs.append((one, "rater", 1))
+    counted = {"labelers": _HUMAN & _NUMERIC, "judges": ~_HUMAN & _NUMERIC, "answered": _HUMAN}
+    return needs + [(rows, "rater", least) for name, rows in counted.items() if (least := _number(query, name))]
+
+
+def _number(query: Query, name: str) -> int:
+    text = (query.get(name) or [""])[-1]
+    return int(text) if text.isdecimal() and len(text) < 7 else 0
+
+
+def _with_means(scores: QuerySet[Any], query: Query) -> list[tuple[int, int]]:
+    """One cell of a confusion table. As in a report, means go over subquestions, then repeats, then raters."""
+    rows = scores.filter(_NUMERIC, _HUMAN | Q(rater__name__in=query.get("scored_by", [])))
+    rows = rows.filter(response__in=scores.filter(_HUMAN).values("response"))
+    groups: dict[tuple[Any, ...], list[float]] = defaultdict(list)
+    criteria = defaultdict(set)
+    fields = ("criterion", "given", "response", "criterion__skill", "rater__kind", "rater", "run")
+    for criterion, value, *key in rows.values_list(*fields):
+        groups[tuple(key)].append(value)
+        criteria[key[0], key[1]].add(criterion)
+    for _ in ("subquestions", "repeats"):
+        finer, groups = groups, defaultdict(list)
+        for group, values in finer.items():
+            groups[group[:-1]].append(fmean(values))
+    rounded = {group: str(math.floor(round(fmean(values), 9) + 0.5)) for group, values in groups.items()}
+    wanted = {kind: query[f"{kind}_score"] for kind in Rater.Kind.values if query.get(f"{kind}_score")}
+    return sorted(
+        (criterion, response)
+        for (response, skill), ids in criteria.items()
+        if all(rounded.get((response, skill, kind)) in levels for kind, levels in wanted.items())
+        for criterion in ids
+    )

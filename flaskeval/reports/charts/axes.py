@@ -1,0 +1,46 @@
+"""The range and the ticks that the panels of a chart share."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from flaskeval.agreement.estimate import SMALL_SLICE
+from flaskeval.reports.tables import Cell
+
+MOST_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, cells: Iterable[Cell], covers: Iterable[float], intervals: bool = True) -> "Axis | None":
+        """None when no cell has a value."""
+        ends = ((each.estimate.value, each.estimate.low, each.estimate.high)[: 3 if intervals else 1] for each in cells)
+        shown = [value for values in ends for value in values if value is not None]
+        if not shown:
+            return None
+        shown += covers
+        return cls(round_ticks(min(shown), max(shown)))
+
+    def share(self, value: float) -> float:
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+
+
+def round_ticks(low: float, high: float) -> list[float]:
+    """Evenly spaced round numbers that reach from `low` to `high`, or a little beyond."""
+    if math.isclose(low, high, abs_tol=1e-12):
+        margin = abs(low) / 5 if abs(low) > 1e-9 else 1
+        low, high = low - margin, high + margin
+    magnitude = 10.0 ** math.floor(math.log10((high - low) / MOST_STEPS))
+    for factor in (1, 2, 5, 10, 20):
+        step = factor * magnitude
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        if last - first <= MOST_STEPS:
+            break
+    return [index * step for index in range(first, last + 1)]
+
+
+def hollow_note(cells: Iterable[Cell]) -> str:
+    return f" A hollow mark rests on fewer than {SMALL_SLICE} instances." if any(cell.mark for cell in cells) else ""

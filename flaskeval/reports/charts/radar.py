@@ -1,0 +1,103 @@
+"""The skill radar: a few systems on one, or a small one for each of many."""
+
+import math
+from typing import Literal
+
+from flaskeval.reports.charts.axes import Axis, hollow_note
+from flaskeval.reports.charts.shapes import (
+    SERIES,
+    Area,
+    Dot,
+    Drawing,
+    Line,
+    Marker,
+    Point,
+    Shape,
+    Text,
+    Tile,
+    heading,
+    legend,
+    tip,
+    unbroken,
+    wrapped,
+)
+from flaskeval.reports.tables import Radar, Row
+
+FEWEST_SPOKES = 3
+HUB = 0.12  # The lowest score is a ring and not a point, so that low scores stay apart.
+
+
+def draw_radar(radar: Radar) -> Drawing | None:
+    rows, systems = [row for row in radar.table.rows if not row.total], radar.table.columns
+    cells = [cell for row in rows for cell in row.cells]
+    axis = Axis.over(cells, radar.covers, intervals=False)
+    if axis is None or len(rows) < FEWEST_SPOKES:
+        return None
+    title = radar.title or radar.table.title
+    note = f"The rings run from {axis.ticks[0]:zg} to {axis.ticks[-1]:zg}.{hollow_note(cells)}"
+    if len(systems) <= len(SERIES):
+        web = _Web(rows, axis, width=520, height=380, radius=150, size=11)
+        shapes = web.frame()
+        for column, system in enumerate(systems):
+            ink, marker = SERIES[column]
+            shapes += [*web.outline(column, ink, 1.8), *web.dots(column, system, ink, 3, marker)]
+        return Drawing(title, note, [Tile(web.width, web.height, shapes + web.scale())], legend(systems))
+    web = _Web(rows, axis, width=340, height=236, radius=76, size=9.5)
+    others = [line for column in range(len(systems)) for line in web.outline(column, "faint", 0.6)]
+    tiles = []
+    for column, system in enumerate(systems):
+        shapes = [heading(system, web.width / 2, web.width, "middle"), *web.frame(), *others]
+        points = [point for point in web.points(column) if point]
+        if len(points) == len(rows):
+            shapes.append(Area(points, "accent", 0.16))
+        shapes += [*web.outline(column, "accent", 1.8), *web.dots(column, system, "accent", 2), *web.scale()]
+        tiles.append(Tile(web.width, web.height, shapes))
+    return Drawing(title, f"{note} Grey lines are the other systems.", tiles)
+
+
+class _Web:
+    def __init__(self, rows: list[Row], axis: Axis, width: float, height: float, radius: float, size: float) -> None:
+        self.rows, self.axis = rows, axis
+        self.width, self.height, self.radius, self.size = width, height, radius, size
+        self.middle = height - radius - 3.2 * size
+
+    def at(self, spoke: float, value: float, beyond: float = 0) -> Point:
+        angle = 2 * math.pi * spoke / len(self.rows)
+        reach = self.radius * (HUB + (1 - HUB) * self.axis.share(value)) + beyond
+        return self.width / 2 + reach * math.sin(angle), self.middle - reach * math.cos(angle)
+
+    def frame(self) -> list[Shape]:
+        ticks, count = self.axis.ticks, len(self.rows)
+        shapes: list[Shape] = [Line([self.at(spoke, tick) for spoke in range(count + 1)], "grid") for tick in ticks]
+        for spoke, row in enumerate(self.rows):
+            shapes.append(Line([self.at(spoke, ticks[0]), self.at(spoke, ticks[-1])], "grid"))
+            x, y = self.at(spoke, ticks[-1], 8)
+            aside, below = x - self.width / 2, (y - self.middle) / (self.radius + 8)
+            anchor: Literal["start", "middle", "end"] = "middle" if abs(aside) < 1 else "start" if aside > 0 else "end"
+            room = self.width / 2 - abs(aside)
+            lines = wrapped(row.label, self.size, room, 1 if anchor == "middle" or count > 16 else 2)
+            # The labels at the top and bottom stand clear of their neighbours.
+            y += below * self.size * (1.1 if anchor == "middle" else 0.2) - (len(lines) - 1) * self.size * 0.55
+            shapes += [
+                Text(x, y + n * self.size * 1.1, line, self.size, anchor, "muted") for n, line in enumerate(lines)
+            ]
+        return shapes
+
+    def scale(self) -> list[Shape]:
+        ticks = self.axis.ticks
+        return [Text(*self.at(0.5, tick, -2), f"{tick:zg}", self.size - 1.5, "middle", "muted") for tick in ticks]
+
+    def points(self, column: int) -> list[Point | None]:
+        values = [row.cells[column].estimate.value for row in self.rows]
+        return [None if value is None else self.at(spoke, value) for spoke, value in enumerate(values)]
+
+    def outline(self, column: int, ink: str, width: float) -> list[Shape]:
+        points = self.points(column)
+        return [Line(stretch, ink, width) for stretch in unbroken([*points, points[0]])]
+
+    def dots(self, column: int, system: str, ink: str, radius: float, marker: Marker = "circle") -> list[Shape]:
+        return [
+            Dot(*point, ink, radius, bool(row.cells[column].mark), marker, tip(row.cells[column], system, row.label))
+            for row, point in zip(self.rows, self.points(column), strict=True)
+            if point
+        ]

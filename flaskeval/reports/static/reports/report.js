@@ -1,0 +1,28 @@
+// A large fold holds only a link until it is opened. If the fetch fails, the link is still there to follow.
+async function fill(fold) {
+  const link = fold.querySelector(":scope > [data-fetch]");
+  if (!link || !fold.open || link.ariaBusy) return;
+  const words = link.textContent;
+  [link.ariaBusy, link.textContent] = ["true", "Loading…"];
+  try {
+    const page = new DOMParser().parseFromString(await (await fetch(link.href)).text(), "text/html");
+    const part = page.querySelector(".part");
+    if (part) link.replaceWith(part);
+  } catch {
+    // The server is away.
+  }
+  [link.ariaBusy, link.textContent] = [null, words];
+}
+document.addEventListener("toggle", (event) => fill(event.target), true);
+
+const named = document.getElementById(location.hash.slice(1));
+if (named?.matches("details")) named.open = true;
+
+// The contents mark the section that is being read.
+const links = [...document.querySelectorAll(".contents a")];
+function markSection() {
+  const reached = links.findLast((link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < 160);
+  for (const link of links) link.ariaCurrent = link === (reached ?? links[0]) ? "true" : null;
+}
+addEventListener("scroll", markSection, { passive: true });
+markSection();

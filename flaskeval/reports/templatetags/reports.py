@@ -1,0 +1,34 @@
+"""The parts of a report's page that a template would be too slow for: there can be tens of thousands."""
+
+from collections.abc import Callable
+from html import escape
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from flaskeval.reports.charts.shapes import Tile
+from flaskeval.reports.charts.svg import tile_svg
+from flaskeval.reports.tables import Cell, Row
+
+register = template.Library()
+
+
+@register.filter
+def svg(tile: Tile) -> SafeString:
+    return mark_safe(tile_svg(tile))
+
+
+@register.filter
+def cells(row: Row, links: Callable[[Cell], str] | None = None) -> SafeString:
+    return mark_safe("".join(_cell(cell, links(cell) if links else "") for cell in row.cells))
+
+
+def _cell(cell: Cell, address: str) -> str:
+    content = escape(cell.value)
+    if cell.mark:
+        content += f"<sup>{cell.mark}</sup>"
+    if detail := f"{cell.interval} {cell.units}".strip():
+        content += f" <small>{escape(detail)}</small>"
+    if address:
+        content = f'<a href="{escape(address)}">{content}</a>'
+    return f'<td class="{"words" if cell.style == "text" else "num"}">{content}</td>'
