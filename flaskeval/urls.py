@@ -4,6 +4,8 @@ urlpatterns = [
     path("accounts/", include("flaskeval.accounts.urls")),
     path("api/v1/", include("annotation.api")),
     path("api/v1/", include("flaskeval.reports.api")),
+    path("api/v1/", include("flaskeval.cards.api")),
+    path("", include("flaskeval.cards.urls")),
     path("", include("flaskeval.reports.urls")),
     path("", include("flaskeval.accounts.invitations.urls")),
     path("", include("judging.urls")),

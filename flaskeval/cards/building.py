@@ -1,0 +1,167 @@
+"""Puts a study's card together, part by part."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from django.db.models import Count, Max, Min
+from django.utils import timezone
+
+from annotation.models import Round, Study
+from flaskeval.cards import judges, people, results
+from flaskeval.cards.card import Card, Entry, Part
+from flaskeval.cards.evidence import Evidence
+from flaskeval.cards.methods import has_subquestions, methods_paragraph
+from flaskeval.cards.questions import QUESTIONS, answers_of
+from flaskeval.cards.wording import counted, lines, listed, span
+from metadata.models import Instance
+
+ABOUT_PEOPLE = ("recruitment", "pay")
+
+
+def card_of(study: Study) -> Card:
+    evidence, answers = Evidence(study), answers_of(study)
+    needless = {"imported"} if not evidence.has_imports else set()
+    if not evidence.has_real_people:
+        needless |= set(ABOUT_PEOPLE)
+
+    def written(*keys: str) -> list[Entry]:
+        asked = [key for key in keys if key not in needless or answers.get(key)]
+        return [Entry(QUESTIONS[key].label, answers.get(key, ""), by_researcher=True) for key in asked]
+
+    evaluators = [*people.labeler_entries(evidence), *written("recruitment"), *judges.judge_entries(evidence)]
+    conduct = [*written("team", "funding", "ethics", "pay"), *_conduct(evidence)]
+    parts = [
+        Part("objective", "Capability and objective", written("capability", "objective")),
+        Part("task", "Task", [_TASK, *written("mode", "steps")]),
+        Part("systems", "Evaluated systems", list(_systems(evidence))),
+        Part("inputs", "Inputs", [*_inputs(evidence), *written("system_prompts")]),
+        Part("criteria", "Criteria", list(_criteria(evidence))),
+        Part("evaluators", "Evaluators and their task", [*evaluators, *written("imported")]),
+        Part("metrics", "Metrics and baselines", [*_metrics(evidence), *written("baselines")]),
+        Part("analysis", "Analysis", [*_analysis(evidence), *written("plan", "limitations")]),
+        Part("conduct", "Who ran it, ethics, pilots and ablations", conduct),
+    ]
+    made = f"Made by flaskeval {version('flaskeval')} on {timezone.now():%Y-%m-%d}."
+    return Card(study.name, made, _warning(evidence), methods_paragraph(evidence), parts)
+
+
+_TASK = Entry("What is scored", "One text response from each system to each instruction.")
+
+
+def _warning(evidence: Evidence) -> str:
+    if count := evidence.people.simulated.scores + evidence.judges.simulated.scores:
+        return (
+            f"Simulated scores: {count:,} of {evidence.report.counts.scores:,} were generated, not given by a person "
+            "or a model. Figures that rest on them are not findings."
+        )
+    return ""
+
+
+def _systems(evidence: Evidence) -> Iterator[Entry]:
+    unscored = [system for system in evidence.systems if system.pk not in evidence.scored_systems]
+    yield Entry("Systems", lines(f"{listed(evidence.systems)}.", unscored and f"Without scores: {listed(unscored)}."))
+    details = {
+        "Version": {system: system.version for system in evidence.systems},
+        "Training cutoff": {system: system.training_cutoff for system in evidence.systems},
+        "Settings": {s: s.settings and json.dumps(s.settings, ensure_ascii=False) for s in evidence.systems},
+    }
+    for label, values in details.items():
+        known = [f"{system}: {value}" for system, value in values.items() if value]
+        yield Entry(label, lines(*known))
+        if known and (unknown := [system for system, value in values.items() if not value]):
+            yield Entry(f"{label} of {listed(unknown)}", "")
+
+
+def _inputs(evidence: Evidence) -> Iterator[Entry]:
+    study, dataset = evidence.study, evidence.study.dataset
+    instances = Instance.objects.filter(items__study=study, items__retired=False)
+    tags = list(instances.values_list("domains", "difficulty"))
+    available = dataset.instances.current().count()
+    retired = study.items.filter(retired=True).count()
+    yield Entry("Dataset", lines(dataset.name, dataset.description))
+    yield Entry("Source", dataset.source)
+    yield Entry("Licence", dataset.licence)
+    size = lines(
+        f"The study holds {evidence.instances:,} of the dataset's {counted(available, 'instance')}.",
+        f"With scores: {evidence.report.counts.instances:,}.",
+        f"With a reference answer: {instances.exclude(reference='').count():,}.",
+        retired and f"Corrected during the study, with their earlier scores left out: {retired:,}.",
+    )
+    yield Entry("Size", size)
+    yield Entry("Domains in the study", _tally(Counter(domain for domains, _ in tags for domain in domains)))
+    yield Entry("Difficulty in the study", _tally(Counter(f"level {level}" for _, level in tags if level)))
+    if example := instances.filter(sensitive=False).order_by("items__position").first():
+        yield Entry(f"An instruction (id {example.key})", example.instruction, verbatim=True)
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in sorted(counts.items()))
+
+
+def _criteria(evidence: Evidence) -> Iterator[Entry]:
+    rubric = evidence.study.rubric
+    sizes = evidence.criteria.order_by().values("item").annotate(size=Count("pk")).aggregate(Min("size"), Max("size"))
+    yield Entry(
+        "Rubric",
+        lines(
+            f"{rubric.name}, version {rubric.version}: whole numbers from {rubric.lowest} to {rubric.highest}, or N/A.",
+            f"An instance is scored on {span(sizes['size__min'] or 0, sizes['size__max'] or 0, 'question')}.",
+            has_subquestions(evidence)
+            and "Subquestions that are particular to an instance stand in for a skill's own.",
+            evidence.has_imports
+            and "Imported scores were matched to it by skill name: their raters may have read other wording.",
+        ),
+    )
+    yield Entry("Skills", lines(*(f"{skill}: {skill.question}" for skill in evidence.skills)))
+    levels = (
+        lines(skill, *(f"  {score}: {level}" for score, level in zip(rubric.scale, skill.levels, strict=True)))
+        for skill in evidence.skills
+    )
+    yield Entry("Levels", "\n\n".join(levels), verbatim=True)
+
+
+def _metrics(evidence: Evidence) -> Iterator[Entry]:
+    metrics = lines(
+        "Systems: the mean over units for each skill, then the mean of the skills. A unit's score is the mean of its "
+        "labelers' scores, or of a judge's repeats.",
+        evidence.labelers_per_unit[1] > 1 and "Among labelers: Krippendorff's alpha (ordinal, interval and nominal).",
+        evidence.people
+        and evidence.judges
+        and "Judges against labelers: Spearman, Kendall's tau-b and Pearson over units.",
+    )
+    yield Entry("Metrics", metrics)
+    described = evidence.report.origin.judge_settings
+    computed = [f"{check}: {described[check.name]['check']}." for check in judges.checks(evidence)]
+    yield Entry("Baselines scored in flaskeval", lines(*computed) or "None.")
+
+
+def _analysis(evidence: Evidence) -> Iterator[Entry]:
+    report = evidence.report
+    yield Entry("Headline figures", lines(*results.headlines(evidence)) or "No scores count yet.")
+    yield Entry("Intervals", results.intervals(evidence))
+    skipped = sum(rater.not_applicable for rater in report.raters)
+    yield Entry(
+        "Scores analysed",
+        lines(
+            f"{counted(report.counts.scores, 'score')} on {counted(report.counts.units, 'unit')}.",
+            f"N/A, which enters no mean: {skipped:,}.",
+            "Pilots, calibration, hidden checks and excluded raters never count.",
+            report.origin.digest and f"Digest of the scores: {report.origin.digest}",
+        ),
+    )
+    tried = sum(rater.kind == rater.Kind.JUDGE for rater in evidence.raters)
+    if tried > 1 and evidence.people:
+        yield Entry("Judges tried", f"{tried} in this study. The best of several on the same scores is flattered.")
+
+
+def _conduct(evidence: Evidence) -> Iterator[Entry]:
+    if evidence.has_real_people:
+        yield from people.consent_entries(evidence)
+    if evidence.people.here:
+        dates = evidence.given_here.aggregate(first=Min("created_at"), last=Max("created_at"))
+        worked = f"Scores were given from {dates['first']:%Y-%m-%d} to {dates['last']:%Y-%m-%d}."
+        yield Entry("Rounds", lines(people.rounds(evidence, Round.Purpose.REAL), worked))
+    yield Entry("Pilots", people.rounds(evidence, Round.Purpose.PILOT) or "None was run in flaskeval.")
+    yield Entry("Ablations", judges.ablations(evidence) or "None was run in flaskeval.")

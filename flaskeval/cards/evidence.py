@@ -1,0 +1,90 @@
+"""Who really scored what. The card speaks from the scores that count, never from what was only set up."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Count, Max, Min, Q
+
+from annotation.models import Criterion, Panel, Rater, Round, Score, Study
+from flaskeval.reports.report import Options, Report
+from flaskeval.reports.studies import report_on_study
+from judging.models import Judge
+
+
+@dataclass
+class Group:
+    """Raters of one kind whose scores came the same way. A labeler can have both imported scores and their own."""
+
+    raters: list[Rater] = field(default_factory=list)
+    items: set[int] = field(default_factory=set)
+    scores: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.scores)
+
+
+@dataclass
+class Sources:
+    here: Group = field(default_factory=Group)
+    imported: Group = field(default_factory=Group)
+    simulated: Group = field(default_factory=Group)
+
+    def __bool__(self) -> bool:
+        return bool(self.here or self.imported or self.simulated)
+
+
+class Evidence:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.panel = Panel.objects.get(study=study)
+        self.report: Report = report_on_study(study, Options())
+        self.raters = list(study.raters.select_related("user"))
+        self.systems = list(study.systems.all())
+        self.instances = study.items.filter(retired=False).count()
+        self.criteria = Criterion.objects.filter(item__study=study, item__retired=False)
+        self.skills = list(study.rubric.skills.filter(pk__in=self.criteria.values("skill")))
+        self.models = list(Judge.objects.filter(rater__study=study).select_related("rater", "run").order_by("rater"))
+        self.people, self.judges = Sources(), Sources()
+        self.items_of: dict[int, set[int]] = {}
+        self._sort_scores()
+
+        scores = Score.objects.counted(study)
+        self.scored_systems = set(scores.values_list("response__system", flat=True).distinct())
+        self.given_here = scores.filter(assignment__isnull=False)
+        self.worked_rounds = list(Round.objects.filter(pk__in=self.given_here.values("assignment__draw__round")))
+        units = scores.filter(rater__kind=Rater.Kind.HUMAN).values("criterion", "response").annotate(size=Count("pk"))
+        sizes = units.aggregate(fewest=Min("size"), most=Max("size"))
+        self.labelers_per_unit: tuple[int, int] = (sizes["fewest"] or 0, sizes["most"] or 0)
+
+    def _sort_scores(self) -> None:
+        raters = {rater.pk: rater for rater in self.raters}
+        rows = (
+            Score.objects.counted(self.study)
+            .filter(rater__in=list(raters))
+            .values_list("rater", "criterion__item")
+            .annotate(assigned=Count("assignment"), loose=Count("pk", filter=Q(assignment=None)))
+            .order_by("rater__name")
+        )
+        for pk, item, assigned, loose in rows:
+            rater = raters[pk]
+            self.items_of.setdefault(pk, set()).add(item)
+            sources = self.people if rater.kind == Rater.Kind.HUMAN else self.judges
+            if rater.simulated:
+                shares = [(sources.simulated, assigned + loose)]
+            elif rater.kind == Rater.Kind.HUMAN:
+                shares = [(sources.here, assigned), (sources.imported, loose)]
+            else:
+                shares = [(sources.imported if rater.imported else sources.here, loose)]
+            for group, count in shares:
+                if count:
+                    group.scores += count
+                    group.items.add(item)
+                    if rater not in group.raters[-1:]:
+                        group.raters.append(rater)
+
+    @property
+    def has_imports(self) -> bool:
+        return bool(self.people.imported or self.judges.imported)
+
+    @property
+    def has_real_people(self) -> bool:
+        return bool(self.people.here or self.people.imported)

@@ -1,0 +1,78 @@
+"""What the card says about judges: settings and a real prompt for those run here, and only names for others."""
+
+import json
+from collections.abc import Iterator
+
+from django.db.models import Count, Min
+
+from annotation.models import Rater
+from flaskeval.cards.card import Entry
+from flaskeval.cards.evidence import Evidence
+from flaskeval.cards.wording import counted, lines, listed
+from judging.models import Call, CheckJudge, Judge, Transcript
+from judging.queries import family_warnings, settings_of
+
+
+def scoring_models(evidence: Evidence) -> list[Judge]:
+    return [judge for judge in evidence.models if judge.rater in evidence.judges.here.raters]
+
+
+def checks(evidence: Evidence) -> list[Rater]:
+    """Judges such as ROUGE-L, with no model behind them."""
+    return [check.rater for check in CheckJudge.objects.filter(rater__in=evidence.judges.here.raters).select_related()]
+
+
+def judge_entries(evidence: Evidence) -> Iterator[Entry]:
+    judges, models = evidence.judges, scoring_models(evidence)
+    unused = [r for r in evidence.raters if r.kind == Rater.Kind.JUDGE and r.pk not in evidence.items_of]
+    summary = lines(
+        judges.here and f"Run in flaskeval: {_with_reach(evidence, judges.here.raters)}.",
+        judges.imported and f"Imported: {_with_reach(evidence, judges.imported.raters)}.",
+        judges.simulated and f"Simulated, not given by a model: {_with_reach(evidence, judges.simulated.raters)}.",
+        not judges and "No judge's scores count in this study.",
+        unused and f"Also set up, but excluded or without scores: {listed(unused)}.",
+        *family_warnings(evidence.study),
+    )
+    yield Entry("Judges", summary)
+    if judges.imported:
+        yield Entry("Settings and prompts of the imported judges", "")
+    calls = Call.objects.filter(run__in=[judge.run_id for judge in models], item__retired=False).values_list("run")
+    failed = dict(calls.filter(state=Call.State.FAILED).annotate(Count("pk")))
+    first = dict(calls.filter(state=Call.State.DONE).annotate(Min("pk")))
+    transcripts = Transcript.objects.in_bulk(first.values())
+    for judge in models:
+        yield Entry(f"Settings of {judge}", _settings(judge, failed.get(judge.run_id, 0)))
+        sent = transcripts[first[judge.run_id]].messages if first.get(judge.run_id) in transcripts else []
+        prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in sent)
+        yield Entry(f"A prompt sent to {judge}", prompt, verbatim=True)
+
+
+def _with_reach(evidence: Evidence, raters: list[Rater]) -> str:
+    return listed(f"{rater} ({counted(len(evidence.items_of[rater.pk]), 'instance')})" for rater in raters)
+
+
+def _settings(judge: Judge, failed: int) -> str:
+    run = judge.run
+    parameters = {name: value for name, value in run.parameters.items() if name != "response_format"}
+    return lines(
+        *(f"{name.capitalize()}: {value}" for name, value in settings_of(judge).items()),
+        run.answered_by and f"Answered by: {listed(run.answered_by)}",
+        f"Request parameters: {json.dumps(parameters, sort_keys=True)}",
+        *run.adaptations,
+        f"Started: {run.created_at:%Y-%m-%d}; the run is {run.state}",
+        f"Calls that failed and gave no score: {failed:,}",
+    )
+
+
+def ablations(evidence: Evidence) -> str:
+    by_model: dict[str, set[str]] = {}
+    for judge in scoring_models(evidence):
+        by_model.setdefault(judge.run.model, set()).add(str(judge.briefing.protocol))
+    return lines(
+        *(
+            f"{model} was run under these protocols: {'; '.join(sorted(ways))}."
+            for model, ways in by_model.items()
+            if len(ways) > 1
+        ),
+        *(f"Style test: {name} also scored longer rewrites of the responses." for name in evidence.report.style),
+    )

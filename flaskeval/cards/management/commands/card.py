@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.studies import get_study
+from flaskeval.cards.building import card_of
+from flaskeval.cards.formats import FORMATS
+from flaskeval.cards.wording import counted
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Write a study's evaluation card, with a methods paragraph for a paper."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("--format", choices=FORMATS, default="md", help="default: md")
+        parser.add_argument("--output", metavar="PATH", help="write to this file, not to standard output")
+
+    def handle(self, **arguments: Any) -> None:
+        card = card_of(get_study(arguments["study"]))
+        self.emit([FORMATS[arguments["format"]].render(card)], arguments["output"])
+        if arguments["output"]:
+            self.note(f"Wrote {arguments['output']}, with {counted(card.gaps, 'gap')}. {card.warning}".strip())

@@ -1,0 +1,206 @@
+"""What the card says about labelers. It names none of them, and speaks of procedure only for work done here."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from django.db.models import Count, Q
+
+from annotation.labeling.masking import MASK, masked
+from annotation.models import Assignment, Rater, Round
+from annotation.panel.status import real_draws
+from flaskeval.cards.card import Entry
+from flaskeval.cards.evidence import Evidence
+from flaskeval.cards.wording import counted, lines, listed, sentences, span
+
+Purpose = Round.Purpose
+
+
+def labeler_entries(evidence: Evidence) -> Iterator[Entry]:
+    yield Entry("Labelers", _numbers(evidence) or "No person's scores count in this study.")
+    if evidence.has_real_people:
+        for label, describe in PROCEDURE.items():
+            yield procedure_entry(evidence, label, describe(evidence) if evidence.people.here else "")
+    if evidence.people.here and evidence.panel.guidelines:
+        yield Entry(
+            f"Guidelines, version {evidence.panel.guidelines_version}", evidence.panel.guidelines, verbatim=True
+        )
+    if evidence.people or _excluded(evidence):
+        yield Entry("Exclusions", exclusions(evidence, with_reasons=True) or "No labeler was excluded in flaskeval.")
+
+
+def procedure_entry(evidence: Evidence, label: str, text: str) -> Entry:
+    if text and (evidence.people.imported or evidence.people.simulated):
+        label += " (only for scores given in flaskeval)"
+    return Entry(label, text)
+
+
+def _numbers(evidence: Evidence) -> str:
+    people = evidence.people
+    groups = [
+        (people.here, "Given in flaskeval", "labeler"),
+        (people.imported, "Imported", "rater name"),
+        (people.simulated, "Simulated, not given by people", "rater name"),
+    ]
+    return lines(
+        *(
+            f"{how}: {counted(group.scores, 'score')} on {counted(len(group.items), 'instance')}, "
+            f"from {counted(len(group.raters), noun)}."
+            for group, how, noun in groups
+            if group
+        ),
+        people.imported and "A name in an imported table need not stand for one person.",
+        people and f"A labeled unit (one response on one criterion) has {span(*evidence.labelers_per_unit, 'score')}.",
+    )
+
+
+def sample(evidence: Evidence) -> str:
+    """How the instances that were labeled here came to be chosen."""
+    rounds, study = evidence.worked_rounds, evidence.study
+    drawn = real_draws(study).filter(round__in=rounds).values("item").distinct().count()
+    if drawn == evidence.instances:
+        chosen = "The sample was every instance of the study"
+    elif all(each.is_random for each in rounds):
+        chosen = f"The sample was {counted(drawn, 'instance')} drawn at random (seed {study.seed})"
+    else:
+        chosen = f"The sample of {counted(drawn, 'instance')} was not random, as instances were chosen by id"
+    reached = len(evidence.people.here.items)
+    skills = {skill.pk: skill.name for skill in evidence.skills}
+    topped_up = sorted({skills[each.topped_up_skill_id] for each in rounds if each.topped_up_skill_id in skills})
+    return sentences(
+        f"{chosen}, of which the labelers scored {reached:,}." if reached < drawn else f"{chosen}.",
+        topped_up and f"It includes instances that were drawn for, and scored on, one skill ({listed(topped_up)}).",
+    )
+
+
+def blinding(evidence: Evidence) -> str:
+    researchers = set(evidence.study.researchers.values_list("pk", flat=True))
+    users = [rater.user for rater in evidence.people.here.raters if rater.user]
+    sighted = sum(user.is_admin or (user.is_researcher and user.pk in researchers) for user in users)
+    hidden = "The labeling page showed neither system names nor other raters' scores"
+    if not sighted:
+        return f"{hidden}."
+    return f"{hidden}, but {counted(sighted, 'labeler')} had a researcher's access to both and cannot be called blind."
+
+
+def _background(evidence: Evidence) -> str:
+    labelers = evidence.people.here.raters
+    tallies: dict[str, Counter[str]] = {}
+    for labeler in labelers:
+        for question, answer in (labeler.background or {}).items():
+            if answer.strip():
+                tallies.setdefault(question, Counter())[_anonymous(evidence, answer)] += 1
+    # Sorted for each question apart, so that one person's answers cannot be joined up by their place.
+    return lines(
+        *(
+            f"{question} ({tally.total()} of {len(labelers)} answered): "
+            + "; ".join(f"{answer} ({times})" for answer, times in sorted(tally.items()))
+            for question, tally in tallies.items()
+        )
+    )
+
+
+def _task(evidence: Evidence) -> str:
+    late = any(each.systems.count() < len(evidence.systems) for each in evidence.worked_rounds)
+    limited = sum(bool(labeler.domains) for labeler in evidence.people.here.raters)
+    return lines(
+        "A labeler saw the instruction, any context and reference answer, and the responses, and gave each response "
+        "a score or N/A on each criterion, with the rubric's levels at hand.",
+        late and "Not all systems were scored side by side: some came in a later round.",
+        f"The panel's rule is {counted(evidence.panel.labelers_per_instance, 'labeler')} for each instance.",
+        limited and f"Given only their own domains: {counted(limited, 'labeler')}.",
+    )
+
+
+def _masking(evidence: Evidence) -> str:
+    if terms := evidence.panel.masked_terms:
+        return f"Replaced by {MASK} for labelers, from when each was set: {listed(terms)}. Judges saw no masking."
+    return "No terms are masked, so a response that names its maker gives it away."
+
+
+def _order(evidence: Evidence) -> str:
+    return (
+        f"Instances went out in a random order (seed {evidence.study.seed}) that all labelers shared. "
+        "The responses were shuffled afresh for each labeler and instance."
+    )
+
+
+def calibration(evidence: Evidence) -> str:
+    panel, labelers = evidence.panel, evidence.people.here.raters
+    passed = sum(labeler.passed_calibration is True for labeler in labelers)
+    failed = sum(rater.passed_calibration is False for rater in evidence.raters)
+    if not passed and not failed:
+        return ""
+    return sentences(
+        f"Of {counted(len(labelers), 'labeler')}, {passed} passed a calibration against known scores (pass mark: "
+        f"{panel.pass_mark}% within {counted(panel.tolerance, 'point')}).",
+        failed and f"{counted(failed, 'candidate')} failed it.",
+    )
+
+
+def _quality(evidence: Evidence) -> str:
+    done = Assignment.objects.filter(rater__in=evidence.people.here.raters)
+    checks = done.filter(draw__round__purpose=Purpose.CHECK, state=Assignment.State.SUBMITTED).count()
+    skipped = done.filter(draw__round__purpose=Purpose.REAL, state=Assignment.State.SKIPPED).count()
+    revised = evidence.given_here.filter(history__isnull=False).distinct().count()
+    return lines(
+        calibration(evidence) or "Nobody completed a calibration.",
+        f"Hidden checks answered: {checks:,}. Assignments skipped: {skipped:,}. Scores later revised: {revised:,}.",
+    )
+
+
+PROCEDURE = {
+    "Background": _background,
+    "Sample": sample,
+    "Labelers' task": _task,
+    "Blinding": blinding,
+    "Masking": _masking,
+    "Order": _order,
+    "Calibration and checks": _quality,
+}
+
+
+def exclusions(evidence: Evidence, *, with_reasons: bool = False) -> str:
+    if not (excluded := _excluded(evidence)):
+        return ""
+    reasons = sorted(f"Reason: {_anonymous(evidence, rater.excluded_reason)}" for rater in excluded)
+    return lines(f"The scores of {counted(len(excluded), 'excluded labeler')} were left out.", *reasons * with_reasons)
+
+
+def consent_entries(evidence: Evidence) -> Iterator[Entry]:
+    labelers = evidence.people.here.raters
+    agreed = sum(labeler.consented_at is not None for labeler in labelers)
+    text = f"Recorded for {agreed} of {counted(len(labelers), 'labeler')}." if agreed else ""
+    yield procedure_entry(evidence, "Consent", text)
+    if agreed and evidence.panel.consent:
+        yield Entry("Consent text, as it stands now", evidence.panel.consent, verbatim=True)
+    if opted_out := sum(labeler.avoids_sensitive for labeler in labelers):
+        yield Entry("Sensitive content", f"{counted(opted_out, 'labeler')} opted out of it.")
+
+
+def rounds(evidence: Evidence, purpose: str) -> str:
+    """Those in which somebody submitted work here."""
+    submitted = Q(draws__assignments__state=Assignment.State.SUBMITTED, draws__assignments__claimed_at__isnull=False)
+    found = evidence.study.rounds.filter(purpose=purpose).annotate(
+        drawn=Count("draws", distinct=True), done=Count("draws__assignments", filter=submitted, distinct=True)
+    )
+    return lines(
+        *(
+            f"{each.name}: {counted(each.drawn, 'instance')}, {counted(each.done, 'assignment')} submitted, "
+            + (f"guidelines version {each.guidelines_version}" if each.guidelines else "no guidelines at its start")
+            + ("; the guidelines changed while it ran." if each.revised_midway else ".")
+            for each in found.filter(done__gt=0).order_by("number")
+        )
+    )
+
+
+def _excluded(evidence: Evidence) -> list[Rater]:
+    return [rater for rater in evidence.raters if rater.kind == Rater.Kind.HUMAN and rater.excluded_reason]
+
+
+def _anonymous(evidence: Evidence, text: str) -> str:
+    """Free text, without e-mail addresses and the names and ids that the study knows."""
+    people = [rater for rater in evidence.raters if rater.kind == Rater.Kind.HUMAN]
+    names = {name for rater in people for name in (rater.name, rater.participant_id, str(rater.user or "")) if name}
+    words = [MASK if re.search(r".@.+\.", word) else word for word in text.split()]
+    return masked(" ".join(words), sorted(names))

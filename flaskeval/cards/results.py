@@ -1,0 +1,74 @@
+"""The headline figures, taken from the report and put in sentences."""
+
+from flaskeval.agreement.estimate import CONFIDENCE
+from flaskeval.cards.evidence import Evidence
+from flaskeval.cards.wording import counted, figure, listed, sentences
+
+MOST_NAMED = 4  # A longer list of judges or systems is given by its two ends.
+
+
+def headlines(evidence: Evidence) -> list[str]:
+    return [text for text in (_agreement(evidence), _correlations(evidence), _systems(evidence)) if text]
+
+
+def intervals(evidence: Evidence) -> str:
+    report = evidence.report
+    return (
+        f"Intervals are {CONFIDENCE:.0%} percentile bootstrap intervals from {report.resamples:,} resamples of "
+        f"instances (seed {report.options.seed})."
+    )
+
+
+def _labelers(evidence: Evidence) -> str:
+    if not evidence.people.simulated:
+        return "labelers"
+    return "real and simulated labelers" if evidence.has_real_people else "simulated labelers"
+
+
+def _agreement(evidence: Evidence) -> str:
+    alpha = evidence.report.agreement.overall.ordinal
+    if not evidence.people:
+        return ""
+    if alpha.value is None:
+        return f"Agreement among the {_labelers(evidence)} could not be estimated ({alpha.reason})."
+    return (
+        f"Krippendorff's ordinal alpha among the {_labelers(evidence)} was {figure(alpha)} "
+        f"over {counted(alpha.units, 'unit')}."
+    )
+
+
+def _correlations(evidence: Evidence) -> str:
+    if not evidence.judges:
+        return ""
+    if not evidence.people:
+        return "No human scores were available to validate the automatic ones."
+    spearman = {name: judge.correlation.overall.spearman for name, judge in evidence.report.judges.items()}
+    ranked = sorted((n for n in spearman if spearman[n].value is not None), key=lambda n: -(spearman[n].value or 0))
+    told = [f"{figure(spearman[name])} for {name} over {counted(spearman[name].units, 'unit')}" for name in ranked]
+    undefined = [name for name in spearman if name not in ranked]
+    subject = f"Spearman's correlation with the mean score of the {_labelers(evidence)}"
+    if len(told) > MOST_NAMED:
+        found = f"Across {len(told)} judges, {subject} ranged from {told[-1]} to {told[0]}."
+    else:
+        found = f"{subject} was {listed(told)}." if told else ""
+    return sentences(found, undefined and f"No correlation with them could be estimated for {listed(undefined)}.")
+
+
+def _systems(evidence: Evidence) -> str:
+    report = evidence.report
+    if evidence.people:
+        evaluator, scores = f"the {_labelers(evidence)}", report.human_scores
+    elif report.judge_scores:
+        # By coverage, not by outcome, so that the choice flatters no system.
+        name = max((rater for rater in report.raters if rater.name in report.judge_scores), key=lambda r: r.scores).name
+        evaluator, scores = name, report.judge_scores[name]
+        evaluator += ", the judge with the most scores," * (len(report.judge_scores) > 1)
+    else:
+        return ""
+    overall = {name: each.overall for name, each in scores.by_system.items() if each.overall.value is not None}
+    ranked = sorted(overall, key=lambda name: -(overall[name].value or 0))
+    if not (told := [f"{figure(overall[name], 2)} for {name}" for name in ranked]):
+        return ""
+    found = f"ranged from {told[-1]} to {told[0]}" if len(told) > MOST_NAMED else f"was {listed(told)}"
+    left_out = f" (without {listed(scores.unshared_skills)}, which some systems lack)" * bool(scores.unshared_skills)
+    return f"Averaged over skills{left_out}, the score from {evaluator} {found}."

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from annotation.access import study_for_researcher
+from flaskeval.cards.building import card_of
+from flaskeval.cards.formats import FORMATS, KEY
+from flaskeval.cards.questions import LONGEST_ANSWER, QUESTIONS, answers_of, save_answers
+from metadata.support.access import SignedInRequest
+from metadata.support.pages import download
+
+
+class CardForm(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for key, question in QUESTIONS.items():
+            self.fields[key] = forms.CharField(
+                label=question.label,
+                help_text=question.hint,
+                required=False,
+                max_length=LONGEST_ANSWER,
+                widget=forms.Textarea({"rows": 2}),
+                show_hidden_initial=True,  # So that only what this person changed is saved.
+            )
+
+
+@require_safe
+def card_page(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    context = {"study": study, "tab": "card", "card": card_of(study), "formats": FORMATS, "key": KEY}
+    return render(request, "cards/card.html", context)
+
+
+def edit_page(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    form = CardForm(request.POST if request.method == "POST" else None, initial=answers_of(study))
+    if form.is_valid():
+        save_answers(study, {key: form.cleaned_data[key] for key in form.changed_data})
+        messages.success(request, "Saved.")
+        return redirect("card", study.name)
+    context = {"study": study, "tab": "card", "form": form}
+    return render(request, "cards/edit.html", context, status=400 if form.errors else 200)
+
+
+@require_safe
+def card_download(request: SignedInRequest, name: str, extension: str) -> HttpResponseBase:
+    study = study_for_researcher(request.user, name)
+    if extension not in FORMATS:
+        raise Http404(f"A card comes as {', '.join(FORMATS)}.")
+    chosen = FORMATS[extension]
+    return download([chosen.render(card_of(study))], f"{study.name}-card.{extension}", chosen.content_type)
