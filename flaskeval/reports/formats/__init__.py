@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from flaskeval.reports.formats.as_csv import render_csv
 from flaskeval.reports.formats.as_json import render_json
+from flaskeval.reports.formats.as_markdown import render_markdown
+from flaskeval.reports.formats.as_tex import render_tex
 from flaskeval.reports.formats.as_text import render_text
+from flaskeval.reports.formats.as_xlsx import render_xlsx
 from flaskeval.reports.report import Report
 
 
@@ -20,5 +23,8 @@ class Format:
 FORMATS = {
     "text": Format("Text", "txt", "text/plain", render_text),
     "json": Format("JSON", "json", "application/json", render_json),
+    "md": Format("Markdown", "md", "text/markdown", render_markdown),
     "csv": Format("CSV", "csv", "text/csv", render_csv),
+    "xlsx": Format("Excel", "xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", render_xlsx),
+    "tex": Format("LaTeX", "tex", "application/x-tex", render_tex),
 }

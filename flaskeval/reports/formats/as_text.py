@@ -1,30 +1,30 @@
 """The report as plain text, for a terminal."""
 
-import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from rich.cells import cell_len
 
+from flaskeval.reports.formats.common import printable, summary
 from flaskeval.reports.layout import facts, sections
+from flaskeval.reports.layout.about import title
 from flaskeval.reports.report import Report
 from flaskeval.reports.tables import Cell, Table
 
 WIDTH = 120
 GAP = "  "
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def render_text(report: Report) -> bytes:
-    about = {**facts(report), "Data": ", ".join(f"{name} {n:,}" for name, n in asdict(report.counts).items())}
+    shown = sections(report)
     blocks = [
-        _heading(f"Report on {report.origin.name}", "="),
+        _heading(title(report), "="),
         _wrapped(report.warning),
-        [line for label, fact in about.items() for line in _wrapped(f"{label}: {fact}")],
+        *map(_wrapped, summary(shown)),
+        [line for label, fact in facts(report).items() for line in _wrapped(f"{label}: {fact}")],
         *map(_wrapped, report.notes),
     ]
-    for section in sections(report):
+    for section in shown:
         blocks += [["", *_heading(section.title, "=")], _wrapped(section.lead)]
         for part in section.parts:
             blocks += [*map(_table, part.tables), *map(_wrapped, part.notes)]
@@ -38,7 +38,7 @@ def render_table(table: Table) -> str:
 def _table(table: Table) -> list[str]:
     labels = _padded([table.corner, *(row.label for row in table.rows)])
     columns = [_column(name, [row.cells[index] for row in table.rows]) for index, name in enumerate(table.columns)]
-    lines = [_printable(table.title)]
+    lines = _wrapped(table.title)
     for group in _fitting(columns, WIDTH - cell_len(labels[0])):
         head, *body = (GAP.join(texts) for texts in zip(labels, *group, strict=True))
         lines += ["", head.rstrip(), "-" * cell_len(head), *map(str.rstrip, body)]
@@ -46,7 +46,7 @@ def _table(table: Table) -> list[str]:
 
 
 def _column(name: str, cells: list[Cell]) -> list[str]:
-    width = max(len(cell.value) for cell in cells)
+    width = max((len(cell.value) for cell in cells if cell.style != "text"), default=0)
     values = _padded([cell.value.rjust(width) + cell.mark for cell in cells])
     intervals = _padded([cell.interval for cell in cells])
     texts = (
@@ -67,19 +67,14 @@ def _fitting(columns: list[list[str]], room: int) -> Iterator[list[list[str]]]:
 
 
 def _padded(texts: list[str]) -> list[str]:
-    texts = [_printable(text) for text in texts]
+    texts = [printable(text) for text in texts]
     width = max(map(cell_len, texts))
     return [text + " " * (width - cell_len(text)) for text in texts]
 
 
 def _heading(title: str, rule: str) -> list[str]:
-    return [_printable(title), rule * cell_len(_printable(title))]
+    return [printable(title), rule * cell_len(printable(title))]
 
 
 def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(_printable(text), WIDTH, break_on_hyphens=False)
-
-
-def _printable(text: str) -> str:
-    """Names come from users' files, and must not be able to steer a terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return textwrap.wrap(printable(text), WIDTH, break_on_hyphens=False)

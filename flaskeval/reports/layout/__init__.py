@@ -1,8 +1,10 @@
 """Which tables and charts a report has, in which order and under which headings."""
 
+from flaskeval.reports.layout.about import provenance
 from flaskeval.reports.layout.abstentions import abstentions_section
 from flaskeval.reports.layout.judges import judges_section
 from flaskeval.reports.layout.labelers import labelers_section
+from flaskeval.reports.layout.planner import planner_section
 from flaskeval.reports.layout.style import style_sections
 from flaskeval.reports.layout.systems import systems_section
 from flaskeval.reports.report import Report
@@ -15,6 +17,7 @@ def sections(report: Report) -> list[Section]:
         judges_section(report),
         *style_sections(report),
         systems_section(report),
+        planner_section(report),
         abstentions_section(report),
     ]
 
@@ -26,4 +29,4 @@ def facts(report: Report) -> dict[str, str]:
         f"Judge {name}": "; ".join(f"{what}: {words}" for what, words in settings.items())
         for name, settings in report.origin.judge_settings.items()
     }
-    return {**report.origin.facts, "Intervals": intervals, **judges}
+    return {**report.origin.facts, **provenance(report), "Intervals": intervals, **judges}

@@ -1,32 +1,119 @@
 """The options and the output that `report` and `agreement` share."""
 
+import json
+import math
+import sys
 from argparse import ArgumentTypeError
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options, Report
-from metadata.support.commands import Command
+from flaskeval.reports.formats.common import printable
+from flaskeval.reports.report import FILTERS, Options, Report
+from flaskeval.reports.thresholds import missed_thresholds
+from metadata.support.commands import THRESHOLD_MISSED, WRONG_USAGE, Command
+from metadata.support.errors import Problem, Refused
+
+THRESHOLDS = {
+    "alpha": "the labelers' overall ordinal alpha",
+    "spearman": "any judge's overall Spearman",
+    "score": "any system's overall score",
+}
 
 
 class ReportCommand(Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--format", choices=FORMATS, default="text", help="default: text")
         parser.add_argument("--output", metavar="PATH", help="write to this file, not to standard output")
-        parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="seeds the intervals (default: 0)")
+        parser.add_argument("--seed", type=_seed, metavar="N", help="seeds the intervals (default: 0)")
+        parser.add_argument(
+            "--epsilon",
+            type=_number("a number from 0 to 1", lambda value: 0 <= value <= 1),
+            metavar="E",
+            help=f"the lead that the alternative annotator test allows a labeler (default: {Options.epsilon})",
+        )
+        parser.add_argument(
+            "--target-width",
+            type=_number("a number above 0", lambda value: value > 0),
+            metavar="W",
+            help="plan the labeling that would narrow intervals to this width",
+        )
+        self.add_switch(parser, "--anonymous-raters", "labelers' names are positions: give no figures on single ones")
+        self.add_switch(parser, "--pseudonyms", "replace the labelers' names")
+        filters = parser.add_argument_group("filters", "Keep only these scores. Repeat a filter for several values.")
+        for name in FILTERS:
+            filters.add_argument(f"--{name}", action="append", metavar="N" if name == "difficulty" else "NAME")
+        limits = parser.add_argument_group("thresholds", "The report is written, and the exit status is 4, if:")
+        for name, what in THRESHOLDS.items():
+            words = f"{what} is lower, or undefined"
+            limits.add_argument(f"--min-{name}", type=_number("a number", math.isfinite), metavar="X", help=words)
 
-    def build(self, options: Options, arguments: dict[str, Any]) -> Report:
-        raise NotImplementedError
+    def add_switch(self, parser: CommandParser, flag: str, words: str) -> None:
+        parser.add_argument(flag, action="store_true", default=None, help=words)
 
-    def handle(self, **arguments: Any) -> None:
-        report = self.build(Options(seed=arguments["seed"]), arguments)
-        self.emit([FORMATS[arguments["format"]].render(report).decode()], arguments["output"])
+    def given_options(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The fields of `Options` that were set on the command line."""
+        filters = {name: list(dict.fromkeys(arguments[name])) for name in FILTERS if arguments[name]}
+        given = arguments | {"filters": filters or None}
+        return {each.name: given[each.name] for each in fields(Options) if given.get(each.name) is not None}
+
+    def check_destination(self, arguments: dict[str, Any]) -> None:
+        """Before the work, which can be long."""
+        output = arguments["output"]
+        if not output and arguments["format"] == "xlsx" and self.stdout.isatty():
+            raise CommandError("A workbook cannot be shown. Give --output PATH, or pipe it.", returncode=WRONG_USAGE)
+        if output and (Path(output).is_dir() or not Path(output).parent.is_dir()):
+            cure = "Name a file in a folder that exists."
+            raise Refused(Problem("Cannot be written.", cure, output))
+
+    def deliver_report(self, report: Report, arguments: dict[str, Any]) -> None:
+        self.deliver(lambda name: FORMATS[name].render(report), report.warning, arguments)
+
+    def deliver(self, rendered: Callable[[str], bytes], warning: str, arguments: dict[str, Any]) -> None:
+        """Write the report in the format asked for, then hold it to the thresholds."""
+        self._write(rendered(arguments["format"]), arguments)
         if arguments["output"]:
-            self.note(f"Wrote {arguments['output']}. {report.warning}".strip())
+            self.note(printable(f"Wrote {arguments['output']}. {warning}".strip()))
+        lowest = {name: arguments[f"min_{name}"] for name in THRESHOLDS}
+        if any(value is not None for value in lowest.values()):
+            missed = missed_thresholds(json.loads(rendered("json")), **lowest)
+            for sentence in missed:
+                self.note(f"Missed {printable(sentence)}")
+            if missed:
+                sys.exit(THRESHOLD_MISSED)
+
+    def _write(self, content: bytes, arguments: dict[str, Any]) -> None:
+        if output := arguments["output"]:
+            try:
+                Path(output).write_bytes(content)
+            except OSError as error:
+                raise Refused(
+                    Problem(f"Cannot be written: {error.strerror}.", "Choose another path.", output)
+                ) from error
+        elif arguments["format"] == "xlsx":
+            self.stdout.buffer.write(content)
+        else:
+            self.emit([content.decode()])
 
 
 def _seed(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"'{text}' is not a whole number of 0 or more")
     return int(text)
+
+
+def _number(what: str, is_allowed: Callable[[float], bool]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value) or not is_allowed(value):
+            raise ArgumentTypeError(f"'{text}' is not {what}")
+        return value
+
+    return parse

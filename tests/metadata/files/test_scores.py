@@ -20,7 +20,23 @@ def test_every_column_is_read():
         "instance;system;skill;subquestion;rater;kind;run;score;domains;difficulty;comment;seconds;simulated\n"
         "1;s;Wit;Is it?;j;Judge;2;3,5;math, Law;4; so ;1,5;TRUE\n"
     )
-    assert file.rows == [(2, "1", "s", "Wit", "Is it?", "j", "judge", 2, 3.5, ("Math", "Law"), 4, " so ", 1.5, True)]
+    assert file.rows == [
+        ScoreRow(2, "1", "s", "Wit", "Is it?", "j", "judge", 2, 3.5, ("Math", "Law"), 4, " so ", 1.5, True)
+    ]
+
+
+def test_the_further_columns_of_an_export_are_read():
+    file = read(
+        "instance,rater,score,time,words,task,subset,ability,scale,round,position\n"
+        "1,a,4,1970-01-01T01:01:00+01:00,12,Sums,hard; new,Logic,0 to 3,1,2\n"
+    )
+    assert (file.rows[0][-6:], file.notes) == ((60, 12, "Sums", ("hard", "new"), "Logic", range(4)), [])
+
+
+def test_those_headings_with_another_meaning_cost_no_score():
+    file = read("instance,rater,score,time,words,scale\n1,a,4,12.5,some words,likert\n")
+    assert file.rows == [ScoreRow(2, "1", rater="a", score=4)]
+    assert [note.split("'")[1] for note in file.notes] == ["time", "words", "scale"]
 
 
 def test_a_score_not_applicable_and_no_score_are_three_things():

@@ -5,6 +5,8 @@ from dataclasses import asdict
 
 from flaskeval.agreement import Agreement
 from flaskeval.agreement.estimate import CONFIDENCE
+from flaskeval.reports.formats.as_json.labelers import labelers_json
+from flaskeval.reports.formats.as_json.systems import systems_json
 from flaskeval.reports.formats.as_json.values import (
     Json,
     agreement_json,
@@ -13,6 +15,8 @@ from flaskeval.reports.formats.as_json.values import (
     score_json,
     sliced_json,
 )
+from flaskeval.reports.layout import sections
+from flaskeval.reports.layout.about import program_version
 from flaskeval.reports.report import RaterFigures, Report, StyleFigures
 
 
@@ -25,15 +29,16 @@ def report_data(report: Report) -> Json:
         "format": 1,
         "simulated": bool(report.simulated_raters),
         "warning": report.warning or None,
+        "summary": [sentence for section in sections(report) for sentence in section.summary],
         "name": report.origin.name,
+        "digest": report.origin.digest,
+        "options": asdict(report.options),
+        "version": program_version(),
         "source": {label.lower(): fact for label, fact in report.origin.facts.items()},
         "intervals": {"confidence": CONFIDENCE, "resamples": report.resamples, "seed": report.options.seed},
         "counts": asdict(report.counts),
         "notes": report.notes,
-        "agreement": {
-            **sliced_json(report.agreement, agreement_json),
-            "applicability": _applicability(report.applicability),
-        },
+        "agreement": labelers_json(report),
         "judges": {
             name: {
                 **sliced_json(judge.correlation, correlation_json),
@@ -44,25 +49,9 @@ def report_data(report: Report) -> Json:
             }
             for name, judge in report.judges.items()
         },
-        "systems": {
-            system: {
-                "human": sliced_json(profile, score_json),
-                "judges": {
-                    name: sliced_json(each.by_system[system], score_json) for name, each in report.judge_scores.items()
-                },
-            }
-            for system, profile in report.human_scores.by_system.items()
-        },
-        "unshared_skills": {
-            "human": report.human_scores.unshared_skills,
-            "judges": {name: each.unshared_skills for name, each in report.judge_scores.items()},
-        },
+        **systems_json(report),
         "raters": [_rater(rater) for rater in report.raters],
     }
-
-
-def _applicability(found: Agreement) -> Json:
-    return {"units": found.units, "alpha_nominal": estimate_json(found.nominal), "exact": estimate_json(found.exact)}
 
 
 def _style(found: StyleFigures) -> Json:

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.management.reporting import ReportCommand
-from flaskeval.reports.report import Options, Report
+from flaskeval.reports.report import Options
 from metadata.files import Source
 from metadata.support.errors import Problem, Refused
 
@@ -19,8 +19,9 @@ class Command(ReportCommand):
         parser.add_argument("--encoding", help="the file's encoding, if it is not Unicode")
         super().add_arguments(parser)
 
-    def build(self, options: Options, arguments: dict[str, Any]) -> Report:
+    def handle(self, **arguments: Any) -> None:
+        self.check_destination(arguments)
         source, output = Source.from_path(arguments["file"], arguments["encoding"]), arguments["output"]
         if output and Path(output).exists() and Path(output).samefile(arguments["file"]):
             raise Refused(Problem("The report would overwrite the scores.", "Choose another --output.", output))
-        return report_on_file(source, options)
+        self.deliver_report(report_on_file(source, Options(**self.given_options(arguments))), arguments)

@@ -1,11 +1,14 @@
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
+from annotation.models import Study
 from annotation.studies import get_study
+from flaskeval.reports.freezing import SCORES, freeze_report, frozen_file
 from flaskeval.reports.management.reporting import ReportCommand
-from flaskeval.reports.report import Options, Report
+from flaskeval.reports.report import Options
 from flaskeval.reports.studies import report_on_study
+from metadata.support.commands import WRONG_USAGE
 
 
 class Command(ReportCommand):
@@ -14,6 +17,40 @@ class Command(ReportCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", metavar="STUDY")
         super().add_arguments(parser)
+        self.add_switch(parser, "--first-submitted", "take each score as it was before any revision")
+        self.add_switch(parser, "--with-excluded", "put excluded labelers back")
+        group = parser.add_argument_group("frozen reports")
+        either = group.add_mutually_exclusive_group()
+        either.add_argument("--freeze", metavar="NAME", help="also keep this report, with its scores, under a new name")
+        either.add_argument("--frozen", metavar="NAME", help="give the report that was kept under this name")
+        either.add_argument("--list-frozen", action="store_true", help="list the reports that were kept")
+        group.add_argument("--scores", action="store_true", help="with --frozen: give its scores, as CSV")
 
-    def build(self, options: Options, arguments: dict[str, Any]) -> Report:
-        return report_on_study(get_study(arguments["study"]), options)
+    def handle(self, **arguments: Any) -> None:
+        given = self.given_options(arguments)
+        if arguments["frozen"] is not None and given:
+            message = "A frozen report keeps the options and filters that it was frozen with. Leave these out."
+            raise CommandError(message, returncode=WRONG_USAGE)
+        if arguments["scores"] and (arguments["frozen"] is None or arguments["format"] not in ("text", "csv")):
+            raise CommandError("--scores goes with --frozen NAME, and gives CSV.", returncode=WRONG_USAGE)
+        self.check_destination(arguments)
+        study = get_study(arguments["study"])
+        if arguments["list_frozen"]:
+            self.emit(self._listing(study), arguments["output"])
+        elif arguments["freeze"] is not None:
+            frozen = freeze_report(study, arguments["freeze"], Options(**given))
+            self.note(f"Frozen as {frozen.name}, with its scores (digest {frozen.digest}).")
+            self._deliver_frozen(study, frozen.name, arguments)
+        elif arguments["frozen"] is not None:
+            self._deliver_frozen(study, arguments["frozen"], arguments)
+        else:
+            self.deliver_report(report_on_study(study, Options(**given)), arguments)
+
+    def _deliver_frozen(self, study: Study, name: str, arguments: dict[str, Any]) -> None:
+        if arguments["scores"]:
+            arguments = arguments | {"format": SCORES}
+        warning = "Simulated scores." * study.frozen_reports.filter(name=name, simulated=True).exists()
+        self.deliver(lambda format_name: frozen_file(study, name, format_name).content, warning, arguments)
+
+    def _listing(self, study: Study) -> list[str]:
+        return [f"{each.name}\t{each.frozen_at:%Y-%m-%d}\t{each.digest}\n" for each in study.frozen_reports.all()]

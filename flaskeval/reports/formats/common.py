@@ -1,0 +1,18 @@
+"""What the formats share."""
+
+import re
+from collections.abc import Iterable
+
+from flaskeval.reports.tables import Section
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def summary(sections: Iterable[Section]) -> list[str]:
+    """A paragraph for each section that has an answer."""
+    return [" ".join(section.summary) for section in sections if section.summary]
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not be able to steer a terminal or start a line."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

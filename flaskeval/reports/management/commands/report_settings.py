@@ -1,0 +1,23 @@
+from argparse import BooleanOptionalAction
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotation.studies import get_study
+from flaskeval.reports.study_settings import has_anonymous_raters, set_anonymous_raters
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Show or change what every report on a study follows."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        words = "labelers' names are positions, such as human-1 to human-3, and not people"
+        parser.add_argument("--anonymous-raters", action=BooleanOptionalAction, help=words)
+
+    def handle(self, **arguments: Any) -> None:
+        study = get_study(arguments["study"])
+        if arguments["anonymous_raters"] is not None:
+            set_anonymous_raters(study, arguments["anonymous_raters"])
+        self.stdout.write(f"Anonymous raters: {'yes' if has_anonymous_raters(study) else 'no'}")

@@ -1,0 +1,49 @@
+"""Lowest acceptable figures, for CI. They are read from the report's JSON, so they hold for a frozen report too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+Figures = Iterator[tuple[str, Json]]
+
+
+def missed_thresholds(data: Json, *, alpha: float | None, spearman: float | None, score: float | None) -> list[str]:
+    """A sentence for each figure that falls short. One that is undefined does, or an empty study would pass."""
+    checks = [("alpha", alpha, _alpha(data)), ("spearman", spearman, _spearmans(data)), ("score", score, _scores(data))]
+    missed = []
+    for option, lowest, figures in checks:
+        if lowest is None:
+            continue
+        for what, figure in figures:
+            if figure["value"] is None:
+                missed.append(f"--min-{option} {lowest:g}: {what} is undefined: {figure['reason']}.")
+            # A mean that equals the threshold must not miss it by its last binary digit.
+            elif round(figure["value"], 9) < round(lowest, 9):
+                missed.append(f"--min-{option} {lowest:g}: {what} is {figure['value']:.6g}.")
+    return missed
+
+
+def _alpha(data: Json) -> Figures:
+    yield "the labelers' ordinal alpha", data["agreement"]["overall"]["alpha_ordinal"]
+
+
+def _spearmans(data: Json) -> Figures:
+    if not data["judges"]:
+        yield "Spearman", {"value": None, "reason": "there is no judge"}
+    for name, judge in data["judges"].items():
+        yield f"the Spearman of {name}", judge["overall"]["spearman"]
+
+
+def _scores(data: Json) -> Figures:
+    """From the labelers. A system that they did not score is held to every judge that did."""
+    if not data["systems"]:
+        yield "the score", {"value": None, "reason": "the scores name no system"}
+    for name, system in data["systems"].items():
+        judged = {judge: each for judge, each in system["judges"].items() if _has_scores(each)}
+        labeled = {"the labelers": system["human"]}
+        for evaluator, profile in (labeled if _has_scores(system["human"]) else judged or labeled).items():
+            yield f"the overall score of {name} from {evaluator}", profile["overall"]
+
+
+def _has_scores(profile: Json) -> bool:
+    return any(figure["value"] is not None for figure in (profile["overall"], *profile["by_skill"].values()))
