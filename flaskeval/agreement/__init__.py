@@ -10,8 +10,9 @@ Where several units belong to one instance, pass `instances`, so that they are r
 given the same `Resamples` are paired: subtract their `draws` for the interval of their difference.
 """
 
-from flaskeval.agreement.alpha import Agreement, alpha
+from flaskeval.agreement.alpha import Agreement, alpha, ordinal_alpha
 from flaskeval.agreement.alternative import AltTest, alt_test, best_constant
+from flaskeval.agreement.between_means import correlate_means
 from flaskeval.agreement.ceiling import Ceiling, ceiling, ceiling_across
 from flaskeval.agreement.chance import Kappa, gwet, kappa
 from flaskeval.agreement.comparing import Comparison, compare_systems, more_instances_for
@@ -38,12 +39,14 @@ __all__ = [
     "compare_systems",
     "corrected_means",
     "correlate",
+    "correlate_means",
     "difference",
     "group_means",
     "gwet",
     "kappa",
     "mean_of_means",
     "more_instances_for",
+    "ordinal_alpha",
     "spearman",
     "worth",
 ]

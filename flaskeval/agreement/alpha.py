@@ -98,6 +98,20 @@ def alpha(
     return Agreement(ordinal, interval, nominal, exact, within_one)
 
 
+def ordinal_alpha(
+    units: ArrayLike, scores: ArrayLike, instances: ArrayLike | None = None, resamples: Resamples | None = None
+) -> Estimate:
+    """The same as `alpha(...).ordinal`, in a fraction of the time."""
+    data = _pairable(units, scores, instances, resamples)
+    if data is not None:
+        level, binned = levels_of(data.score)
+        if level.any() and not binned:
+            margins = data.resamples.totals(data.position, level, int(level.max()) + 1)
+            rows = np.where(varies(margins), _ordinal(data, level, margins), np.nan)
+            return Estimate.from_draws(rows[0], rows[1:], int(data.unit[-1]) + 1, len(np.unique(data.position)))
+    return alpha(units, scores, instances, resamples).ordinal
+
+
 def _pairable(
     units: ArrayLike, scores: ArrayLike, instances: ArrayLike | None, resamples: Resamples | None
 ) -> _Pairable | None:

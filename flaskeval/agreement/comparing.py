@@ -8,11 +8,12 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flaskeval.agreement.arrays import Floats, as_scores, ratio, require_same_length, tied
+from flaskeval.agreement.arrays import Codes, Floats, as_scores, ratio, require_same_length, tied
 from flaskeval.agreement.estimate import FEWEST_INSTANCES, Estimate
 from flaskeval.agreement.resampling import Resamples
 
 SIGNIFICANCE = 0.05
+PAIRS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -41,24 +42,31 @@ def compare_systems(
     for column in columns.values():
         require_same_length(scores=column, instances=instance)
     resamples = resamples or Resamples(instance)
-    position = resamples.positions(instance)
-    pairs = [_compare(a, b, columns[a] - columns[b], position, resamples) for a, b in combinations(columns, 2)]
+    present, column_of = np.unique(resamples.positions(instance), return_inverse=True)
+    names, pairs = list(combinations(columns, 2)), []
+    for start in range(0, len(names), PAIRS_AT_ONCE):
+        batch = names[start : start + PAIRS_AT_ONCE]
+        units, gaps = np.array([_by_instance(columns[a] - columns[b], column_of) for a, b in batch]).swapaxes(0, 1)
+        means = ratio(resamples.products(present, gaps), resamples.products(present, np.sign(units)))
+        pairs += [
+            _compare(a, b, gaps[i][units[i] > 0], int(units[i].sum()), means[i]) for i, (a, b) in enumerate(batch)
+        ]
     adjusted = iter(holm([pair.p_value for pair in pairs if pair.p_value is not None]).tolist())
     return [pair if pair.p_value is None else replace(pair, adjusted=next(adjusted)) for pair in pairs]
 
 
-def _compare(first: str, second: str, gaps: Floats, position: np.ndarray, resamples: Resamples) -> Comparison:
+def _by_instance(gaps: Floats, instance: Codes) -> tuple[Floats, Floats]:
+    """Each instance's number of shared units, and its mean gap, which is 0 where it has none."""
+    units = np.bincount(instance, ~np.isnan(gaps))
+    return units, tied(np.bincount(instance, np.nan_to_num(gaps)) / np.maximum(units, 1))
+
+
+def _compare(first: str, second: str, by_instance: Floats, units: int, means: Floats) -> Comparison:
     from scipy.special import stdtr
 
-    shared = ~np.isnan(gaps)
-    if not shared.any():
+    if not (n := len(by_instance)):
         return Comparison(first, second, Estimate.undefined("the two systems share no scored unit"))
-    present, instance = np.unique(position[shared], return_inverse=True)
-    by_instance = tied(np.bincount(instance, gaps[shared]) / np.bincount(instance))
-    n = len(present)
-    count, total = resamples.sums(present, np.ones(n), by_instance)
-    means = ratio(total, count)
-    estimate = Estimate.from_draws(means[0], means[1:], int(shared.sum()), n)
+    estimate = Estimate.from_draws(means[0], means[1:], units, n)
     if n < FEWEST_INSTANCES:
         return Comparison(first, second, estimate)
     if np.ptp(by_instance) == 0:

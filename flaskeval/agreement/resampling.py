@@ -59,6 +59,14 @@ class Resamples:
             totals += tables[:, block] @ self._weights[present[block]].astype(np.float64)
         return totals.T
 
+    def products(self, position: Codes, amounts: Floats) -> Floats:
+        """As `sums`, but quicker for many rows of `amounts` that already have one column for each instance."""
+        totals = np.zeros((len(amounts), 1 + self.count))
+        for start in range(0, len(position), BLOCK):
+            block = slice(start, start + BLOCK)
+            totals += amounts[:, block] @ self._weights[position[block]].astype(np.float64)
+        return totals
+
     def sums(self, position: Codes, *amounts: Floats) -> Floats:
         """One row for each of `amounts`: its sum in the data, then in each resample."""
         present, instance = np.unique(position, return_inverse=True)

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from flaskeval.agreement import Agreement, Correlation, Estimate
-from flaskeval.reports.judge_results import JudgingRecord
+from flaskeval.agreement import Agreement, Ceiling, Correlation, Estimate
+from flaskeval.reports.judge_results import AltResult, AmongJudges, Biases, Confusion, Costs, JudgingRecord
+from flaskeval.reports.labeler_results import PanelFigures
+from flaskeval.reports.system_results import Correction, Plan, Ranking
 
 T = TypeVar("T")
 
@@ -79,6 +81,13 @@ class JudgeFigures:
     correlation: Sliced[Correlation]
     self_agreement: Agreement
     failed_calls: dict[str, int] | None
+    on_scale: bool  # The labelers'.
+    over_systems: Sliced[Correlation]
+    difference: Sliced[Estimate]  # The judge's score minus the human score.
+    confusion: Confusion | None
+    ceiling: Sliced[Ceiling]
+    alt_test: AltResult
+    biases: Biases
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,8 @@ class SystemScores:
 
     by_system: dict[str, Sliced[Estimate]]
     unshared_skills: list[str]
+    by_skill_and_difficulty: dict[str, dict[tuple[str, str], Estimate]] = field(default_factory=dict)  # By system.
+    subset_gaps: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # By system: a subset minus the rest.
 
 
 @dataclass(frozen=True)
@@ -110,8 +121,17 @@ class Report:
     applicability: Agreement  # Among labelers, on whether a skill applies.
     raters: list[RaterFigures]
     judges: dict[str, JudgeFigures]
+    among_judges: AmongJudges
+    sealed: JudgeFigures | None  # The chosen judge's, on the sealed instances alone.
+    sealed_instances: int
+    costs: Costs
     human_scores: SystemScores
     judge_scores: dict[str, SystemScores]
+    panel: PanelFigures
+    rankings: dict[str | None, Ranking]  # By judge; None is the labelers.
+    corrected_scores: dict[str, SystemScores]  # By judge.
+    corrections: dict[str, Correction]
+    plans: list[Plan] = field(default_factory=list)
     style: dict[str, StyleFigures] = field(default_factory=dict)  # By judge.
 
     @property

@@ -1,9 +1,18 @@
 """Computing a report: one module for each question that it answers. Needs no database."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from flaskeval.reports.figures.judges import judge_figures
+from flaskeval.agreement.arrays import Floats
+from flaskeval.reports.figures.corrections import corrected_scores
+from flaskeval.reports.figures.among_judges import among_judges
+from flaskeval.reports.figures.costs import costs
+from flaskeval.reports.figures.judges import judge_figures, sealed_figures
 from flaskeval.reports.figures.labelers import applicability, labeler_agreement, rater_figures
+from flaskeval.reports.figures.panel import panel_figures
+from flaskeval.reports.figures.planner import plans
+from flaskeval.reports.figures.ranking import rank_systems, system_notes
 from flaskeval.reports.figures.systems import system_scores
 from flaskeval.reports.figures.units import Units
 from flaskeval.reports.report import Counts, Options, Origin, Report
@@ -12,7 +21,14 @@ from flaskeval.reports.scores import ScoreTable
 
 def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
     units = Units(table, options.seed, origin)
-    return Report(
+    judges = judge_figures(units, origin, options)
+    agreement = labeler_agreement(units)
+    evaluators: dict[str | None, Floats] = {None: units.human}
+    evaluators |= units.judges.items()
+    scores = {name: system_scores(units, given) for name, given in evaluators.items()}
+    rankings = {name: rank_systems(units, given, scores[name]) for name, given in evaluators.items()}
+    corrected, corrections = corrected_scores(units, scores[None], origin.is_random_sample)
+    report = Report(
         origin=origin,
         options=options,
         resamples=units.resamples.count,
@@ -25,14 +41,23 @@ def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
             judges=len(units.judges),
         ),
         simulated_raters=[rater.name for rater in table.raters if rater.simulated],
-        notes=[*origin.notes, *_notes(units)],
-        agreement=labeler_agreement(units),
+        notes=[*origin.notes, *_notes(units), *system_notes(units, scores, rankings)],
+        agreement=agreement,
         applicability=applicability(units),
-        raters=rater_figures(units),
-        judges=judge_figures(units, origin.failed_calls),
-        human_scores=system_scores(units, units.human),
-        judge_scores={name: system_scores(units, scores) for name, scores in units.judges.items()},
+        raters=rater_figures(units, options.anonymous_raters),
+        judges=judges,
+        among_judges=among_judges(units, judges, origin.judging),
+        sealed=sealed_figures(units, origin, options),
+        sealed_instances=len(np.unique(units.instance[units.sealed])),
+        costs=costs(units, origin.judging, options.hourly_rate),
+        human_scores=scores[None],
+        judge_scores={name: scores[name] for name in units.judges},
+        panel=panel_figures(units, agreement.overall.ordinal, origin.scale, options.anonymous_raters),
+        rankings=rankings,
+        corrected_scores=corrected,
+        corrections=corrections,
     )
+    return replace(report, plans=plans(report))
 
 
 def _notes(units: Units) -> list[str]:

@@ -5,8 +5,10 @@ import numpy as np
 from flaskeval.agreement import Agreement, group_means
 from flaskeval.reports.figures.units import Units
 from flaskeval.reports.report import RaterFigures, Sliced
+from flaskeval.reports.scores import RaterInfo
 
-DIMENSIONS = ("skill",)
+DIMENSIONS = ("skill", "ability", "domain", "difficulty", "system")
+POOLED = "all labelers"
 
 
 def labeler_agreement(units: Units) -> Sliced[Agreement]:
@@ -24,12 +26,17 @@ def applicability(units: Units) -> Agreement:
     return on(np.ones(len(units), dtype=bool))
 
 
-def rater_figures(units: Units) -> list[RaterFigures]:
-    table = units.table
+def rater_figures(units: Units, anonymous: bool) -> list[RaterFigures]:
+    """Labelers who are positions and not people make one entry together."""
+    table, raters = units.table, list(units.table.raters)
+    codes, humans = table.rater.codes, [rater for rater in raters if rater.kind == "human"]
+    if anonymous and humans:
+        first = raters.index(humans[0])
+        codes = np.where(table.by_human, first, codes)
+        raters[first] = RaterInfo(POOLED, "human", any(rater.simulated for rater in humans))
     abstained = np.isnan(table.score)
-    rates = group_means(table.rater.codes, abstained, table.instance.codes, units.resamples)
-    abstentions = np.bincount(table.rater.codes[abstained], minlength=len(table.raters)).tolist()
+    abstentions = np.bincount(codes[abstained], minlength=len(raters)).tolist()
     return [
-        RaterFigures(rater.name, rater.kind, rater.simulated, rates[code].units, abstentions[code], rates[code])
-        for code, rater in enumerate(table.raters)
+        RaterFigures(raters[code].name, raters[code].kind, raters[code].simulated, rate.units, abstentions[code], rate)
+        for code, rate in group_means(codes, abstained, table.instance.codes, units.resamples).items()
     ]

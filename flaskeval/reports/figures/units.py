@@ -69,9 +69,13 @@ class Units:
         by = {each: {name: figure(within) for name, within in self.slices(each).items()} for each in dimensions}
         return Sliced(figure(np.ones(len(self), dtype=bool)), by)
 
+    def by_voice(self, rows: Mask, voice: Codes, score: Floats) -> tuple[Codes, Floats]:
+        """For each criterion and voice with a numeric score: one of its rows, and its mean."""
+        return _means(np.flatnonzero(rows), score[rows], self.criterion_of_row, voice)
+
     def agreement(self, rows: Mask, voice: Codes, score: Floats) -> Callable[[Mask], Agreement]:
         """Alpha on the criteria of any slice. Each `voice` (a labeler, or a judge's repeat) counts once in each."""
-        row, mean = _means(np.flatnonzero(rows), score[rows], self.criterion_of_row, voice)
+        row, mean = self.by_voice(rows, voice, score)
         unit, criterion = self.of_row[row], self.criterion_of_row[row]
 
         def on(within: Mask) -> Agreement:

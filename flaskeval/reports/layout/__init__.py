@@ -2,6 +2,8 @@
 
 from flaskeval.reports.layout.about import provenance
 from flaskeval.reports.layout.abstentions import abstentions_section
+from flaskeval.reports.layout.costs import costs_section
+from flaskeval.reports.layout.judge_biases import bias_sections
 from flaskeval.reports.layout.judges import judges_section
 from flaskeval.reports.layout.labelers import labelers_section
 from flaskeval.reports.layout.planner import planner_section
@@ -15,10 +17,12 @@ def sections(report: Report) -> list[Section]:
     return [
         labelers_section(report),
         judges_section(report),
+        *bias_sections(report),
         *style_sections(report),
         systems_section(report),
         planner_section(report),
         abstentions_section(report),
+        costs_section(report),
     ]
 
 

@@ -8,14 +8,15 @@ from flaskeval.reports.tables import Cell, Part, Row, Scope, Section, Table
 def abstentions_section(report: Report) -> Section:
     rows = []
     for rater in report.raters:
-        scope = Scope(rater.kind, rater.name)
+        pooled = report.options.anonymous_raters and rater.kind == "human"
+        scope = Scope(rater.kind, "" if pooled else rater.name)
         cells = [
             Cell.count("scores", scope, rater.scores),
             Cell.count("not_applicable", scope, rater.not_applicable),
             Cell("not_applicable_rate", scope, rater.not_applicable_rate, "share"),
         ]
         kind = ("simulated " if rater.simulated else "") + ("labeler" if rater.kind == "human" else "judge")
-        rows.append(Row(f"{rater.name} ({kind})", cells))
+        rows.append(Row(rater.name if pooled else f"{rater.name} ({kind})", cells))
     tables = [Table("N/A by rater", "Rater", ["Scores", "N/A", "N/A rate"], rows)] if rows else []
     if (applies := report.applicability).units:
         cells = [

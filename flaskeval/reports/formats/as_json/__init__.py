@@ -3,10 +3,10 @@
 import json
 from dataclasses import asdict
 
-from flaskeval.agreement import Agreement
 from flaskeval.agreement.estimate import CONFIDENCE
 from flaskeval.reports.formats.as_json.labelers import labelers_json
 from flaskeval.reports.formats.as_json.systems import systems_json
+from flaskeval.reports.formats.as_json.judges import judges_json
 from flaskeval.reports.formats.as_json.values import (
     Json,
     agreement_json,
@@ -39,23 +39,10 @@ def report_data(report: Report) -> Json:
         "counts": asdict(report.counts),
         "notes": report.notes,
         "agreement": labelers_json(report),
-        "judges": {
-            name: {
-                **sliced_json(judge.correlation, correlation_json),
-                "self_agreement": agreement_json(judge.self_agreement),
-                "failed_calls": judge.failed_calls,
-                "settings": report.origin.judge_settings.get(name),
-                "style_test": _style(report.style[name]) if name in report.style else None,
-            }
-            for name, judge in report.judges.items()
-        },
+        **judges_json(report),
         **systems_json(report),
         "raters": [_rater(rater) for rater in report.raters],
     }
-
-
-def _style(found: StyleFigures) -> Json:
-    return {"pairs": found.pairs, "unchanged": score_json(found.unchanged), "mean_shift": score_json(found.mean_shift)}
 
 
 def _rater(rater: RaterFigures) -> Json:
