@@ -42,6 +42,8 @@ def renamed(table: ScoreTable, names: dict[str, str]) -> ScoreTable:
 
 def scrubbed(origin: Origin, names: dict[str, str]) -> Origin:
     """Takes the names out of text that people typed, such as the name of a file or of a pilot round."""
+    if seal := origin.judging.seal:  # A researcher can be one of the labelers.
+        origin = replace(origin, judging=replace(origin.judging, seal=replace(seal, sealed_by="", chosen_by="")))
     # A name such as "a" or "12" identifies nobody in a sentence, and replacing it would garble the sentence.
     telling = sorted((name for name in names if len(name) > 2 and not name.isdigit()), key=len, reverse=True)
     if not telling:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flaskeval.reports.formats.as_csv import render_csv
+from flaskeval.reports.formats.as_html import render_html
 from flaskeval.reports.formats.as_json import render_json
 from flaskeval.reports.formats.as_markdown import render_markdown
 from flaskeval.reports.formats.as_tex import render_tex
@@ -23,6 +24,7 @@ class Format:
 FORMATS = {
     "text": Format("Text", "txt", "text/plain", render_text),
     "json": Format("JSON", "json", "application/json", render_json),
+    "html": Format("HTML", "html", "text/html", render_html),
     "md": Format("Markdown", "md", "text/markdown", render_markdown),
     "csv": Format("CSV", "csv", "text/csv", render_csv),
     "xlsx": Format("Excel", "xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", render_xlsx),

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from flaskeval.reports.report import FILTERS, Report
+from flaskeval.reports.report import FILTERS, Options, Report
 
 
 def title(report: Report) -> str:
@@ -13,19 +13,17 @@ def title(report: Report) -> str:
 
 def provenance(report: Report) -> dict[str, str]:
     counts = ", ".join(f"{name} {n:,}" for name, n in asdict(report.counts).items())
-    filters = report.options.filters
     facts = {
         "Data": counts,
         "Digest of the scores": report.origin.digest,
-        "Filters": "; ".join(f"{name}: {', '.join(filters[name])}" for name in FILTERS if filters.get(name)),
-        "Options": "; ".join(_choices(report)),
+        **choices(report.options),
         "Made by": f"flaskeval {program_version()}",
     }
     return {label: fact for label, fact in facts.items() if fact}
 
 
-def _choices(report: Report) -> list[str]:
-    options = report.options
+def choices(options: Options) -> dict[str, str]:
+    kept = (f"{name}: {', '.join(options.filters[name])}" for name in FILTERS if options.filters.get(name))
     switches = {
         "labelers' names are positions, not people": options.anonymous_raters,
         "labelers have pseudonyms": options.pseudonyms,
@@ -33,7 +31,8 @@ def _choices(report: Report) -> list[str]:
         "excluded labelers put back": options.with_excluded,
         f"target width {options.target_width}": options.target_width,
     }
-    return [f"epsilon {options.epsilon:g}", *(words for words, is_on in switches.items() if is_on)]
+    chosen = [f"epsilon {options.epsilon:g}", *(words for words, is_on in switches.items() if is_on)]
+    return {"Filters": "; ".join(kept) or "none", "Options": "; ".join(chosen)}
 
 
 @cache
