@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from statistics import median_low
 
 from annotation.models import Item, Panel, Rater, Score, Study
 from judging.jobs.prompt_template import template_problems
 from judging.protocols import Briefing, Example, Protocol
+from judging.sealing import sealed_keys
 from metadata.support.errors import Problem, Refused
 
 MOST_EXAMPLES = 5
@@ -38,14 +40,16 @@ def _guidelines(study: Study) -> str:
 
 
 def _examples(study: Study, count: int) -> list[Example]:
-    """From the first scored instances in the study's random order, taking the systems in turn."""
+    """From the first scored, unsealed instances in the study's random order, taking the systems in turn."""
     if not count:
         return []
     human = Score.objects.counted(study).filter(rater__kind=Rater.Kind.HUMAN, value__isnull=False)
     items = Item.objects.filter(pk__in=human.values("criterion__item")).select_related("instance").order_by("position")
-    chosen = list(items[:count])
+    sealed = sealed_keys(study)
+    chosen = list(islice((item for item in items if item.instance.key not in sealed), count))
     if len(chosen) < count:
-        message = f"Examples come from instances that people have scored, and this study has {len(chosen)}."
+        which = "unsealed instances" if sealed else "instances"
+        message = f"Examples come from {which} that people have scored, and this study has {len(chosen)}."
         raise Refused(Problem(message, "Ask for fewer, or wait for more scores.", field="examples"))
     examples: list[Example] = []
     for turn, item in enumerate(chosen):

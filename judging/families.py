@@ -16,9 +16,13 @@ _FAMILIES = {
 }
 
 
+def same_family(model: str, systems: Iterable[str]) -> list[str]:
+    return sorted(system for system in systems if model and _families(system) & _families(model))
+
+
 def family_warning(model: str, systems: Iterable[str]) -> str:
     """Blank unless a system's name suggests the same family as the judge's model."""
-    if model and (kin := sorted(system for system in systems if _families(system) & _families(model))):
+    if kin := same_family(model, systems):
         return (
             f"By their names, the judge's model {model} is of one family with {', '.join(kin)}. "
             "Judges tend to favour their own family: check those scores against people's, or another judge's."

@@ -249,3 +249,20 @@ class StyleScore(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["test", "criterion", "response", "repeat"], name="one_style_score")
         ]
+
+
+class Seal(models.Model):
+    """Instances that stay out of judges' figures until one judge is chosen, and the record of that choice."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="seal")
+    keys = models.JSONField(help_text="Instances' ids, which a corrected copy keeps.")
+    percent = models.PositiveSmallIntegerField()
+    seed = models.PositiveIntegerField()
+    sealed_at = models.DateTimeField(auto_now_add=True)
+    sealed_by = models.TextField(blank=True, help_text="Blank for a command.")
+    judges_before = models.PositiveIntegerField(help_text="How many had scored labeled instances by then.")
+    chosen = models.ForeignKey(Rater, models.RESTRICT, null=True, related_name="+")
+    chosen_at = models.DateTimeField(null=True)
+    chosen_by = models.TextField(blank=True)
+    judges_tried = models.PositiveIntegerField(default=0, help_text="At the choice.")
+    scores_at_choice = models.PositiveIntegerField(default=0, help_text="The chosen judge's, on these instances.")

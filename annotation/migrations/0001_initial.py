@@ -79,6 +79,7 @@ class Migration(migrations.Migration):
                 ('consent', models.TextField(blank=True)),
                 ('background_questions', models.JSONField(blank=True, default=list)),
                 ('completion_code', models.CharField(blank=True, max_length=100)),
+                ('hourly_rate', models.FloatField(blank=True, help_text='What a labeler costs, for the report.', null=True)),
                 ('pass_mark', models.PositiveSmallIntegerField(default=70, help_text='Percent of known scores to come close to.')),
                 ('tolerance', models.PositiveSmallIntegerField(default=1, help_text='How many points off still counts as close.')),
                 ('check_every', models.PositiveSmallIntegerField(default=10, help_text='One hidden check in this many assignments.')),

@@ -30,6 +30,7 @@ class Panel(models.Model):
     consent = models.TextField(blank=True)
     background_questions = models.JSONField(default=list, blank=True)
     completion_code = models.CharField(max_length=100, blank=True)
+    hourly_rate = models.FloatField(null=True, blank=True, help_text="What a labeler costs, for the report.")
 
     pass_mark = models.PositiveSmallIntegerField(default=70, help_text="Percent of known scores to come close to.")
     tolerance = models.PositiveSmallIntegerField(default=1, help_text="How many points off still counts as close.")

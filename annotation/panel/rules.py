@@ -26,6 +26,7 @@ LIMITS = {
     "pass_mark": (0, 100),
     "tolerance": (0, 100),
     "check_every": (2, 1_000),
+    "hourly_rate": (0, 1_000_000_000),
 }
 RULES = (*LIMITS, "is_dealt", "asks_metadata", "consent", "background_questions", "completion_code")
 

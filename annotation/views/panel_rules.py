@@ -56,6 +56,12 @@ class RulesForm(forms.Form):
     completion_code = forms.CharField(
         max_length=100, required=False, help_text="Shown when a labeler finishes, for a crowd platform."
     )
+    hourly_rate = forms.FloatField(
+        required=False,
+        min_value=LIMITS["hourly_rate"][0],
+        max_value=LIMITS["hourly_rate"][1],
+        help_text="What an hour of labeling costs, in the currency of the judges' prices. Only the report uses it.",
+    )
     pass_mark = _number("pass_mark", "Pass mark, in percent", "How many calibration scores must be close.")
     tolerance = _number("tolerance", "Tolerance, in points", "How far from the known score is still close.")
     check_every = _number("check_every", "Check frequency", "One hidden check in this many instances.")

@@ -53,7 +53,7 @@ class Estimate:
     @property
     def small(self) -> bool:
         """Whether the figure rests on so few instances that it should be read with care."""
-        return self.value is not None and self.instances < SMALL_SLICE
+        return self.value is not None and 0 < self.instances < SMALL_SLICE
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

@@ -1,7 +1,9 @@
-"""The parts of the report that an ablation or a style test ends on."""
+"""The parts of the report that an ablation, a style test or a seal ends on."""
 
 from annotation.models import Study
-from flaskeval.reports.layout.judges import judges_table
+from flaskeval.reports.layout.among_judges import against_base
+from flaskeval.reports.layout.judge_words import seal_notes
+from flaskeval.reports.layout.judges import judges_table, sealed_tables
 from flaskeval.reports.layout.style import style_table
 from flaskeval.reports.report import Options
 from flaskeval.reports.studies import report_on_study
@@ -12,12 +14,21 @@ from judging.ablations import ablation_names
 def ablation_table(study: Study, name: str) -> tuple[Table, list[str]]:
     """With the warnings that must go with it."""
     report = report_on_study(study, Options())
-    judges = {each: report.judges[each] for each in ablation_names(name) if each in report.judges}
-    table = judges_table("Ablations: correlation with the labelers", judges)
-    warnings = [report.warning]
-    if len({judge.correlation.overall.units for judge in judges.values()}) > 1:
+    base, *variants = ablation_names(name)
+    table = against_base(report, base, variants)
+    warnings = [report.warning, *seal_notes(report)]
+    if len({row.cells[0].value for row in table.rows}) > 1:
         warnings.append("The rows rest on different units, because of N/A, failed or missing calls.")
     return table, list(filter(None, warnings))
+
+
+def seal_tables(study: Study) -> tuple[list[Table], list[str]]:
+    """The judges to choose from, or the chosen one on the sealed instances. With the seal's record."""
+    report = report_on_study(study, Options())
+    seal, notes = report.origin.judging.seal, list(filter(None, [report.warning, *seal_notes(report)]))
+    if seal and seal.chosen:
+        return sealed_tables(seal.chosen, report.sealed) if report.sealed else [], notes
+    return [judges_table("The judges, on the unsealed instances", report.judges)] if report.judges else [], notes
 
 
 def style_test_table(study: Study) -> Table:

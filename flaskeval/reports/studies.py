@@ -6,6 +6,7 @@ from annotation.models import Study
 from annotation.panel.status import real_draws
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.figures.style import style_figures
+from flaskeval.reports.judge_records import judging_record
 from flaskeval.reports.panel_notes import panel_notes
 from flaskeval.reports.preparing import prepared
 from flaskeval.reports.pseudonyms import pseudonyms
@@ -61,6 +62,7 @@ def _origin(study: Study, options: Options, aliases: dict[str, str]) -> Origin:
         judge_settings={judge: words for judge, words in judge_settings(study).items() if is_reported(judge)},
         failed_calls=failed,
         scale=study.rubric.scale,
+        judging=judging_record(study),
         is_random_sample=_is_random_sample(study, options),
     )
 

@@ -136,6 +136,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Seal',
+            fields=[
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='seal', serialize=False, to='annotation.study')),
+                ('keys', models.JSONField(help_text="Instances' ids, which a corrected copy keeps.")),
+                ('percent', models.PositiveSmallIntegerField()),
+                ('seed', models.PositiveIntegerField()),
+                ('sealed_at', models.DateTimeField(auto_now_add=True)),
+                ('sealed_by', models.TextField(blank=True, help_text='Blank for a command.')),
+                ('judges_before', models.PositiveIntegerField(help_text='How many had scored labeled instances by then.')),
+                ('chosen_at', models.DateTimeField(null=True)),
+                ('chosen_by', models.TextField(blank=True)),
+                ('judges_tried', models.PositiveIntegerField(default=0, help_text='At the choice.')),
+                ('scores_at_choice', models.PositiveIntegerField(default=0, help_text="The chosen judge's, on these instances.")),
+                ('chosen', models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='annotation.rater')),
+            ],
+        ),
+        migrations.CreateModel(
             name='StyleTest',
             fields=[
                 ('judge', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='style_test', serialize=False, to='judging.judge')),

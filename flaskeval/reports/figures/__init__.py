@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from flaskeval.agreement.arrays import Floats
-from flaskeval.reports.figures.corrections import corrected_scores
 from flaskeval.reports.figures.among_judges import among_judges
+from flaskeval.reports.figures.corrections import corrected_scores
 from flaskeval.reports.figures.costs import costs
 from flaskeval.reports.figures.judges import judge_figures, sealed_figures
 from flaskeval.reports.figures.labelers import applicability, labeler_agreement, rater_figures

@@ -4,20 +4,16 @@ import json
 from dataclasses import asdict
 
 from flaskeval.agreement.estimate import CONFIDENCE
+from flaskeval.reports.formats.as_json.judges import judges_json
 from flaskeval.reports.formats.as_json.labelers import labelers_json
 from flaskeval.reports.formats.as_json.systems import systems_json
-from flaskeval.reports.formats.as_json.judges import judges_json
 from flaskeval.reports.formats.as_json.values import (
     Json,
-    agreement_json,
-    correlation_json,
     estimate_json,
-    score_json,
-    sliced_json,
 )
 from flaskeval.reports.layout import sections
 from flaskeval.reports.layout.about import program_version
-from flaskeval.reports.report import RaterFigures, Report, StyleFigures
+from flaskeval.reports.report import RaterFigures, Report
 
 
 def render_json(report: Report) -> bytes:

@@ -1,0 +1,77 @@
+"""Where a judge's scores depart from the labelers': in level, with length, and for single systems."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from flaskeval.agreement import Estimate, difference, mean_of_means, spearman
+from flaskeval.agreement.arrays import Floats, Mask, ratio, tied
+from flaskeval.reports.figures.units import Units
+from flaskeval.reports.judge_results import Biases, Confusion, LengthBias
+from flaskeval.reports.report import Sliced
+
+OFF_SCALE = "the judge scores on another scale than the labelers"
+NO_OVERLAP = "no unit has both a human and a judge score"
+MOST_CONFUSION_LEVELS = 11
+
+
+def mean_differences(units: Units, scores: Floats, on_scale: bool, dimensions: Sequence[str]) -> Sliced[Estimate]:
+    """The judge's score minus the human score."""
+    gap = scores - units.unsealed_human
+    both = ~np.isnan(gap)
+
+    def mean(within: Mask) -> Estimate:
+        kept = within & both
+        if not on_scale or not kept.any():
+            return Estimate.undefined(NO_OVERLAP if on_scale else OFF_SCALE)
+        position = units.resamples.positions(units.instance[kept])
+        count, total = units.resamples.sums(position, np.ones(len(position)), gap[kept])
+        means = ratio(total, count)
+        return Estimate.from_draws(means[0], means[1:], len(position), len(np.unique(position)))
+
+    return units.sliced(mean, dimensions)
+
+
+def confusion(human: Floats, judged: Floats, scale: range | None) -> Confusion | None:
+    """Units by the nearest whole score, a half going up. None unless the scale has a few whole levels."""
+    if not len(human):
+        return None
+    rows, columns = np.floor(human + 0.5), np.floor(judged + 0.5)
+    low, high = (scale[0], scale[-1]) if scale else (min(rows.min(), columns.min()), max(rows.max(), columns.max()))
+    if not 1 <= high - low < MOST_CONFUSION_LEVELS:
+        return None
+    size = int(high - low) + 1
+    counts = np.bincount(((rows - low) * size + columns - low).astype(np.int64), minlength=size * size)
+    return Confusion(list(range(int(low), int(high) + 1)), counts.reshape(size, size).tolist())
+
+
+def biases(units: Units, scores: Floats, on_scale: bool, gaps: dict[str, Estimate], kin: list[str]) -> Biases:
+    """`gaps` is the mean difference for each system."""
+    favour = {name: _favour(name, gaps) for name in gaps}
+    return Biases(_length_bias(units, scores, on_scale), favour, [name for name in kin if name in gaps])
+
+
+def _favour(system: str, gaps: dict[str, Estimate]) -> Estimate:
+    own = gaps[system]
+    others = [gap for name, gap in gaps.items() if name != system and gap.value is not None]
+    if own.value is None or not others:
+        return Estimate.undefined(own.reason if own.value is None else "there is no other system")
+    return difference(own, mean_of_means(others, own.instances)).over(own.units)
+
+
+def _length_bias(units: Units, scores: Floats, on_scale: bool) -> LengthBias:
+    words = np.full(len(units), np.nan)
+    np.fmax.at(words, units.of_row, units.table.words)
+    kept = ~np.isnan(words) & ~np.isnan(scores) & ~np.isnan(units.unsealed_human)
+    if not kept.any():
+        nothing = Estimate.undefined("the responses' lengths are not known" if np.isnan(words).all() else NO_OVERLAP)
+        return LengthBias(nothing, nothing, nothing)
+    words, judged, human = words[kept], scores[kept], units.unsealed_human[kept]
+
+    def with_length(values: Floats, what: str) -> Estimate:
+        found = spearman(values, words, units.instance[kept], units.resamples)
+        return found if found.value is not None else replace(found, reason=f"the length or {what} never varies")
+
+    gap = with_length(tied(judged - human), "the gap") if on_scale else Estimate.undefined(OFF_SCALE)
+    return LengthBias(gap, with_length(judged, "the judge's score"), with_length(human, "the human score"))

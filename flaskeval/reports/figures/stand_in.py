@@ -1,0 +1,66 @@
+"""Can a judge stand in for a labeler? The figures that need each labeler's own scores."""
+
+import numpy as np
+
+from flaskeval.agreement import AltTest, Ceiling, alt_test, best_constant, ceiling, ceiling_across
+from flaskeval.agreement.arrays import Floats, Mask, tied
+from flaskeval.reports.figures.judge_biases import OFF_SCALE
+from flaskeval.reports.figures.units import Units
+from flaskeval.reports.judge_results import AltResult
+from flaskeval.reports.report import Options, Sliced
+
+MOST_CONSTANTS = 21
+
+
+class StandIn:
+    """Holds each labeler's score for each unit, for all judges to share."""
+
+    def __init__(self, units: Units, scale: range | None, options: Options) -> None:
+        self._units, self._options, self._scale = units, options, scale
+        table = units.table
+        rows = np.flatnonzero(table.by_human & ~np.isnan(table.score))
+        rows = rows[np.argsort(table.score[rows])]
+        raters = max(len(table.raters), 1)
+        pairs, pair = np.unique(units.of_row[rows] * raters + table.rater.codes[rows], return_inverse=True)
+        self._unit, self._labeler = np.divmod(pairs, raters)
+        self._score = tied(np.bincount(pair, table.score[rows]) / np.bincount(pair))
+        self._constants: dict[bytes, tuple[float, AltTest]] = {}
+
+    def ceilings(self, scores: Floats) -> Sliced[Ceiling]:
+        units, judged = self._units, ~np.isnan(scores)
+
+        def on(within: Mask) -> Ceiling:
+            kept = (within & judged)[self._unit]
+            unit = self._unit[kept]
+            return ceiling(unit, self._score[kept], scores[unit], units.instance[unit], units.resamples)
+
+        by_skill = {name: on(within) for name, within in units.slices("skill").items()}
+        if not by_skill:
+            return Sliced(on(judged), {"skill": {}})
+        counted = judged & (np.bincount(self._unit, minlength=len(units)) >= 2)
+        counted &= np.array([each.human.value is not None for each in by_skill.values()])[units.skill]
+        instances = len(np.unique(units.instance[counted]))
+        return Sliced(ceiling_across(list(by_skill.values()), instances), {"skill": by_skill})
+
+    def alt_test(self, scores: Floats, on_scale: bool) -> AltResult:
+        epsilon = self._options.epsilon
+        if self._options.anonymous_raters:
+            return AltResult(AltTest(epsilon, None, None, reason="it tests single labelers, and these are anonymous"))
+        if not on_scale:
+            return AltResult(AltTest(epsilon, None, None, reason=OFF_SCALE))
+        kept = ~np.isnan(scores)[self._unit]
+        unit, labeler, own = self._unit[kept], self._labeler[kept], self._score[kept]
+        result = alt_test(unit, labeler, own, scores[unit], epsilon)
+        if result.winning_rate is None:
+            return AltResult(result)
+        # The constant sits the same test as the judge: on the units that the judge scored.
+        coverage = np.packbits(kept).tobytes()
+        if coverage not in self._constants:
+            self._constants[coverage] = best_constant(unit, labeler, own, self._candidates(own), epsilon)
+        return AltResult(result, *self._constants[coverage])
+
+    def _candidates(self, own: Floats) -> Floats:
+        levels = np.array(self._scale, dtype=np.float64) if self._scale else np.unique(own)
+        if len(levels) <= MOST_CONSTANTS:
+            return levels
+        return np.quantile(own, np.linspace(0, 1, MOST_CONSTANTS), method="nearest")

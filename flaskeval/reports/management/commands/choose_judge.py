@@ -1,0 +1,23 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotation.studies import get_study
+from flaskeval.reports.formats.as_text import render_table
+from flaskeval.reports.judge_tables import seal_tables
+from judging.sealing import choose_judge
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Choose a sealed study's judge, once and for good, and show its figures on the sealed instances."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("judge", metavar="JUDGE")
+
+    def handle(self, **options: Any) -> None:
+        study = get_study(options["study"])
+        choose_judge(study, options["judge"])
+        tables, notes = seal_tables(study)
+        self.emit([*(f"{note}\n\n" for note in notes), "\n".join(map(render_table, tables))])
