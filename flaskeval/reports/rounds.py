@@ -23,6 +23,7 @@ def alpha_by_round(study: Study) -> dict[int, Agreement]:
         rater__study=study,
         rater__kind=Rater.Kind.HUMAN,
         rater__excluded_reason="",
+        lost_slot=False,
         criterion__item__retired=False,
         value__isnull=False,
     ).values_list(
