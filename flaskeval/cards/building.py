@@ -3,18 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
 from django.db.models import Count, Max, Min
 from django.utils import timezone
 
-from annotation.models import Round, Study
+from annotation.models import Round, Score, Study
 from flaskeval.cards import judges, people, results
 from flaskeval.cards.card import Card, Entry, Part
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.methods import has_subquestions, methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
 from flaskeval.cards.wording import counted, lines, listed, span
+from judging.sealing import judges_tried
 from metadata.models import Instance
 
 ABOUT_PEOPLE = ("recruitment", "pay")
@@ -43,11 +44,18 @@ def card_of(study: Study) -> Card:
         Part("analysis", "Analysis", [*_analysis(evidence), *written("plan", "limitations")]),
         Part("conduct", "Who ran it, ethics, pilots and ablations", conduct),
     ]
-    made = f"Made by flaskeval {version('flaskeval')} on {timezone.now():%Y-%m-%d}."
+    made = f"Made by flaskeval {_version()} on {timezone.now():%Y-%m-%d}."
     return Card(study.name, made, _warning(evidence), methods_paragraph(evidence), parts)
 
 
 _TASK = Entry("What is scored", "One text response from each system to each instruction.")
+
+
+def _version() -> str:
+    try:
+        return version("flaskeval")
+    except PackageNotFoundError:
+        return "(from a source checkout)"
 
 
 def _warning(evidence: Evidence) -> str:
@@ -77,7 +85,9 @@ def _systems(evidence: Evidence) -> Iterator[Entry]:
 def _inputs(evidence: Evidence) -> Iterator[Entry]:
     study, dataset = evidence.study, evidence.study.dataset
     instances = Instance.objects.filter(items__study=study, items__retired=False)
-    tags = list(instances.values_list("domains", "difficulty"))
+    scored = instances.filter(pk__in=Score.objects.counted(study).values("response__instance"))
+    described, which = (scored, "scored instances") if evidence.items_of else (instances, "study")
+    tags = list(described.values_list("domains", "difficulty"))
     available = dataset.instances.current().count()
     retired = study.items.filter(retired=True).count()
     yield Entry("Dataset", lines(dataset.name, dataset.description))
@@ -90,9 +100,9 @@ def _inputs(evidence: Evidence) -> Iterator[Entry]:
         retired and f"Corrected during the study, with their earlier scores left out: {retired:,}.",
     )
     yield Entry("Size", size)
-    yield Entry("Domains in the study", _tally(Counter(domain for domains, _ in tags for domain in domains)))
-    yield Entry("Difficulty in the study", _tally(Counter(f"level {level}" for _, level in tags if level)))
-    if example := instances.filter(sensitive=False).order_by("items__position").first():
+    yield Entry(f"Domains of the {which}", _tally(Counter(domain for domains, _ in tags for domain in domains)))
+    yield Entry(f"Difficulty of the {which}", _tally(Counter(f"level {level}" for _, level in tags if level)))
+    if example := described.filter(sensitive=False).order_by("position").first():
         yield Entry(f"An instruction (id {example.key})", example.instruction, verbatim=True)
 
 
@@ -151,7 +161,7 @@ def _analysis(evidence: Evidence) -> Iterator[Entry]:
             report.origin.digest and f"Digest of the scores: {report.origin.digest}",
         ),
     )
-    tried = sum(rater.kind == rater.Kind.JUDGE for rater in evidence.raters)
+    tried = judges_tried(evidence.study).count()
     if tried > 1 and evidence.people:
         yield Entry("Judges tried", f"{tried} in this study. The best of several on the same scores is flattered.")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from django.db.models import Count, Max, Min, Q
 
 from annotation.models import Criterion, Panel, Rater, Round, Score, Study
+from flaskeval.reports.cache import kept_report
 from flaskeval.reports.report import Options, Report
-from flaskeval.reports.studies import report_on_study
 from judging.models import Judge
 
 
@@ -36,7 +36,7 @@ class Evidence:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.panel = Panel.objects.get(study=study)
-        self.report: Report = report_on_study(study, Options())
+        self.report: Report = kept_report(study, Options()).report
         self.raters = list(study.raters.select_related("user"))
         self.systems = list(study.systems.all())
         self.instances = study.items.filter(retired=False).count()

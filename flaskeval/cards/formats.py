@@ -11,6 +11,7 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from flaskeval.cards.card import Card, Entry
+from flaskeval.reports.formats import tex_text
 
 KEY = "Entries marked * were written by the researchers. The rest come from flaskeval's records."
 
@@ -97,24 +98,14 @@ def markdown(text: str) -> str:
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \usepackage[margin=25mm]{geometry}
 \parindent=0pt \parskip=4pt \sloppy
 \begin{document}"""
-_TEX = {character: rf"\{character}" for character in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    **dict(zip("\u2018\u2019\u201c\u201d\u2013\u2014", ["`", "'", "``", "''", "--", "---"], strict=True)),
-}
 
 
 def tex(text: str) -> str:
-    """What pdfLaTeX cannot set, which is most beyond Latin-1's letters, appears as its code point."""
-    shown = (
-        _TEX.get(each) or (each if each.isascii() or "À" <= each <= "ÿ" else f"[U+{ord(each):04X}]")
-        for each in " ".join(_printable(text).split())
-    )
-    return textwrap.fill("".join(shown), 110, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(tex_text.tex(" ".join(text.split())), 110, break_long_words=False, break_on_hyphens=False)
 
 
 class Format(NamedTuple):

@@ -1,14 +1,19 @@
 """The headline figures, taken from the report and put in sentences."""
 
+from django.db.models import Count, QuerySet
+
+from annotation.models import Rater, Score
 from flaskeval.agreement.estimate import CONFIDENCE
 from flaskeval.cards.evidence import Evidence
-from flaskeval.cards.wording import counted, figure, listed, sentences
+from flaskeval.cards.wording import counted, figure, listed, sentences, span
 
 MOST_NAMED = 4  # A longer list of judges or systems is given by its two ends.
 
 
 def headlines(evidence: Evidence) -> list[str]:
-    return [text for text in (_agreement(evidence), _correlations(evidence), _systems(evidence)) if text]
+    return [
+        text for text in (_agreement(evidence), _correlations(evidence), _seal(evidence), _systems(evidence)) if text
+    ]
 
 
 def intervals(evidence: Evidence) -> str:
@@ -46,7 +51,7 @@ def _correlations(evidence: Evidence) -> str:
     ranked = sorted((n for n in spearman if spearman[n].value is not None), key=lambda n: -(spearman[n].value or 0))
     told = [f"{figure(spearman[name])} for {name} over {counted(spearman[name].units, 'unit')}" for name in ranked]
     undefined = [name for name in spearman if name not in ranked]
-    subject = f"Spearman's correlation with the mean score of the {_labelers(evidence)}"
+    subject = f"Spearman's correlation with the {_labelers(evidence)}' mean"
     if len(told) > MOST_NAMED:
         found = f"Across {len(told)} judges, {subject} ranged from {told[-1]} to {told[0]}."
     else:
@@ -54,13 +59,27 @@ def _correlations(evidence: Evidence) -> str:
     return sentences(found, undefined and f"No correlation with them could be estimated for {listed(undefined)}.")
 
 
-def _systems(evidence: Evidence) -> str:
+def _seal(evidence: Evidence) -> str:
     report = evidence.report
+    if (seal := report.origin.judging.seal) is None:
+        return ""
+    return sentences(
+        f"A random {seal.percent}% of the instances (seed {seal.seed}) were sealed from judge figures",
+        seal.judges_before and f"after {counted(seal.judges_before, 'judge')} had already been tried,",
+        f"until {seal.chosen} was chosen." if seal.chosen else "and are left out of them.",
+        report.sealed and f"On those alone, its correlation was {figure(report.sealed.correlation.overall.spearman)}.",
+    )
+
+
+def _systems(evidence: Evidence) -> str:
+    report, given = evidence.report, Score.objects.counted(evidence.study)
     if evidence.people:
+        given = given.filter(rater__kind=Rater.Kind.HUMAN)
         evaluator, scores = f"the {_labelers(evidence)}", report.human_scores
     elif report.judge_scores:
         # By coverage, not by outcome, so that the choice flatters no system.
         name = max((rater for rater in report.raters if rater.name in report.judge_scores), key=lambda r: r.scores).name
+        given = given.filter(rater__name=name)
         evaluator, scores = name, report.judge_scores[name]
         evaluator += ", the judge with the most scores," * (len(report.judge_scores) > 1)
     else:
@@ -71,4 +90,15 @@ def _systems(evidence: Evidence) -> str:
         return ""
     found = f"ranged from {told[-1]} to {told[0]}" if len(told) > MOST_NAMED else f"was {listed(told)}"
     left_out = f" (without {listed(scores.unshared_skills)}, which some systems lack)" * bool(scores.unshared_skills)
-    return f"Averaged over skills{left_out}, the score from {evaluator} {found}."
+    return sentences(f"Averaged over skills{left_out}, the score from {evaluator} {found}.", _unequal_coverage(given))
+
+
+def _unequal_coverage(scores: QuerySet[Score]) -> str:
+    sizes = scores.values_list("response__system").annotate(size=Count("criterion__item", distinct=True))
+    each = [size for _, size in sizes]
+    if min(each) == scores.values("criterion__item").distinct().count():
+        return ""
+    return (
+        f"The systems were not all scored on the same instances ({span(min(each), max(each), 'instance')} each), "
+        "so these means are not like for like."
+    )
