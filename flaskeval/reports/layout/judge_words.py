@@ -44,6 +44,8 @@ def judges_summary(report: Report) -> list[str]:
         sentences[-1] += f" Other judges that can stand in overall: {named}."
     if seal and not seal.chosen:
         sentences.append(f"{report.sealed_instances:,} labeled instances are sealed until a judge is chosen.")
+    elif seal:
+        sentences.append(f"The chosen judge is {seal.chosen}, which has no correlation on the sealed instances here.")
     return sentences
 
 

@@ -24,7 +24,9 @@ COLUMNS = [*CORRELATION_COLUMNS, "Judge − labelers"]
 def judges_section(report: Report) -> Section:
     key, title = "judges", "Do the judges agree with them?"
     if not report.judges:
-        return Section(key, title, "No judge has scored yet.")
+        tried = report.among_judges.tried
+        lead = f"Judges tried: {tried}. Each is excluded or filtered out." if tried else "No judge has scored yet."
+        return Section(key, title, lead, _sealed_parts(report))
     compared = {name: judge for name, judge in report.judges.items() if judge.correlation.overall.units}
     parts = _sealed_parts(report)
     if compared:

@@ -42,6 +42,12 @@ class ReportCommand(Command):
             metavar="W",
             help="plan the labeling that would narrow intervals to this width",
         )
+        parser.add_argument(
+            "--hourly-rate",
+            type=_number("a number from 0 to a billion", lambda value: 0 <= value <= 1e9),
+            metavar="RATE",
+            help="what an hour of labeling costs (default: the panel's rate)",
+        )
         self.add_switch(parser, "--anonymous-raters", "labelers' names are positions: give no figures on single ones")
         self.add_switch(parser, "--pseudonyms", "replace the labelers' names")
         filters = parser.add_argument_group("filters", "Keep only these scores. Repeat a filter for several values.")
