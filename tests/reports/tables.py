@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import openpyxl
 import pytest
 
 from flaskeval.reports.files import report_on_file
@@ -19,7 +20,15 @@ def source_of(header, rows):
 
 
 def rendered(source, format_name, seed=0):
-    return FORMATS[format_name].render(report_on_file(source, Options(seed))).decode()
+    return readable(FORMATS[format_name].render(report_on_file(source, Options(seed))), format_name)
+
+
+def readable(content, format_name):
+    """A report's words, without the styles, the preamble or the zip file that its format puts around them."""
+    if format_name == "xlsx":
+        rows = (row for sheet in openpyxl.load_workbook(io.BytesIO(content)) for row in sheet.values)
+        return " ".join(str(value) for row in rows for value in row if value is not None)
+    return content.decode().split({"html": "</head>", "tex": r"\begin{document}"}.get(format_name, "\0"))[-1]
 
 
 def figures(header, rows):

@@ -13,6 +13,7 @@ from flaskeval.reports.rounds import alpha_by_round
 from flaskeval.reports.studies import report_on_study
 from metadata.files import Source
 from tests.cast import SYSTEMS, jsonl, label, make_labelers, make_study, seat
+from tests.reports.tables import readable
 
 
 def notes(study):
@@ -51,8 +52,7 @@ def test_every_format_states_how_the_panel_was_run(study, owner, labelers):
     skip_assignment(claim_next(seat(study, labelers[1])), {"reason": "I cannot judge this"})
     report = report_on_study(study, Options())
     for name, chosen in FORMATS.items():
-        content = chosen.render(report)
-        text = " ".join((content if isinstance(content, str) else content.decode()).split())
+        text = " ".join(readable(chosen.render(report), name).split())
         for said in ("careless", "Pilot 1", "kept blind", "3 labelers: 1.", "not random", "Topped up", "Acme"):
             assert said in text, name
 
