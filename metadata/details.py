@@ -15,14 +15,14 @@ from metadata.support.access import SignedInRequest, admins_only
 from metadata.support.errors import Refused
 
 
-class DatasetForm(forms.ModelForm):  # type: ignore[type-arg]
+class DatasetForm(forms.ModelForm):
     class Meta:
         model = Dataset
         fields = ["description", "source", "licence"]
         widgets = {"description": forms.Textarea({"rows": 2}), "source": forms.Textarea({"rows": 2})}
 
 
-class SystemForm(forms.ModelForm):  # type: ignore[type-arg]
+class SystemForm(forms.ModelForm):
     class Meta:
         model = System
         fields = ["version", "training_cutoff", "settings"]

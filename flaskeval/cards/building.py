@@ -16,7 +16,7 @@ from flaskeval.cards.methods import has_subquestions, methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
 from flaskeval.cards.wording import counted, lines, listed, span
 from judging.sealing import judges_tried
-from metadata.models import Instance
+from metadata.models import Instance, System
 
 ABOUT_PEOPLE = ("recruitment", "pay")
 
@@ -70,7 +70,7 @@ def _warning(evidence: Evidence) -> str:
 def _systems(evidence: Evidence) -> Iterator[Entry]:
     unscored = [system for system in evidence.systems if system.pk not in evidence.scored_systems]
     yield Entry("Systems", lines(f"{listed(evidence.systems)}.", unscored and f"Without scores: {listed(unscored)}."))
-    details = {
+    details: dict[str, dict[System, object]] = {
         "Version": {system: system.version for system in evidence.systems},
         "Training cutoff": {system: system.training_cutoff for system in evidence.systems},
         "Settings": {s: s.settings and json.dumps(s.settings, ensure_ascii=False) for s in evidence.systems},
@@ -85,7 +85,7 @@ def _systems(evidence: Evidence) -> Iterator[Entry]:
 def _inputs(evidence: Evidence) -> Iterator[Entry]:
     study, dataset = evidence.study, evidence.study.dataset
     instances = Instance.objects.filter(items__study=study, items__retired=False)
-    scored = instances.filter(pk__in=Score.objects.counted(study).values("response__instance"))
+    scored = Instance.objects.filter(pk__in=Score.objects.counted(study).values("response__instance"))
     described, which = (scored, "scored instances") if evidence.items_of else (instances, "study")
     tags = list(described.values_list("domains", "difficulty"))
     available = dataset.instances.current().count()
