@@ -24,13 +24,20 @@ def locked_run(run_id: int) -> Run:
     return Run.objects.select_for_update().get(pk=run_id)
 
 
-def claim(run: Run, most: int) -> list[Call]:
-    """Up to `most` calls that are due, retries first, under a new token."""
+def spare_calls(run: Run) -> int:
+    """How many calls a lone worker claims ahead, so that a place which comes free never waits for the database."""
+    return 0 if run.requests_per_minute else run.concurrency // 16 * 2
+
+
+def claim(run: Run, most: int, held: int = 0) -> list[Call]:
+    """Up to `most` calls that are due, retries first, under a new token. The worker has `held` calls already."""
     now = timezone.now()
     if most < 1 or run.state != Run.State.RUNNING or (run.wait_until and run.wait_until > now):
         return []
-    room = max(0, min(most, run.concurrency - in_flight(run).count()))
-    room = min(room, _requests_due(run, now))
+    taken = in_flight(run).count()
+    # Beside another worker there are no spares, since each would count them as places of its own.
+    places = run.concurrency + (spare_calls(run) if held and taken == held else 0)
+    room = max(0, min(most, places - taken, _requests_due(run, now)))
     if not room:
         return []
     queued = run.calls.filter(state=Call.State.QUEUED)
@@ -56,7 +63,7 @@ def claim(run: Run, most: int) -> list[Call]:
 
 def _requests_due(run: Run, now: datetime) -> int:
     if not run.requests_per_minute:
-        return run.concurrency
+        return run.concurrency + spare_calls(run)
     return max(0, 1 + (now - _next_request_at(run, now)) // _gap(run.requests_per_minute))
 
 

@@ -27,9 +27,7 @@ log = logging.getLogger(__name__)
 
 # Until one call is answered or this long has passed, it goes alone: a bad key then costs one request, not 64.
 FIRST_CALL_SECONDS = 2.0
-# Small batches spread a burst of replies out, so that each free place is filled again sooner.
-REPLIES_PER_TURN = 8
-REST_SECONDS = 0.005
+REST_SECONDS = 0.01
 LONGEST_TURN_SECONDS = 0.25
 GRACE_SECONDS = 5.0
 
@@ -44,6 +42,7 @@ class Shift:
         self._departures: queue.SimpleQueue[tuple[Call, Request, Parameters] | None] = queue.SimpleQueue()
         self._arrivals: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
         self._unsaved: list[Attempt] = []
+        self._recalled: set[int] = set()
         self._endpoint_answers = self._cap_is_near = False
         self._renewed = self._last_sent = float("-inf")
 
@@ -97,18 +96,38 @@ class Shift:
             if renewal_due:
                 leases.renew(run, {call.claim_token for call in held})
                 leases.take_up_expired(run)
+            if self._recalled or not self._may_send(run):
+                held = self._recall_unsent(run, held)
             if run.state == Run.State.CANCELLED:
                 leases.drop_queued(run)
-            claimed = leases.claim(run, room if self._is_ours(run) else 0)
+            claimed = leases.claim(run, room if self._is_ours(run) else 0, len(held))
             going, over_cap = self._prepare(run, claimed) if claimed else ([], False)
             stay = bool(held or going) or self._has_work_coming(run)
             run.save(update_fields=[name for name, value in _fields(run).items() if value != before[name]])
         self._run, self._held, self._unsaved = run, held + [call for call, _ in going], []
+        self._recalled.clear()
         self._cap_is_near |= over_cap
         self._send(going)
         if renewal_due:
             self._renewed = time.monotonic()
         return stay
+
+    def _may_send(self, run: Run) -> bool:
+        is_waiting = run.wait_until and run.wait_until > timezone.now()
+        return run.state == Run.State.RUNNING and not is_waiting and not self._stopping.is_set()
+
+    def _recall_unsent(self, run: Run, held: list[Call]) -> list[Call]:
+        """Put the calls that were claimed ahead back in the queue. Returns those that are really out."""
+        with suppress(queue.Empty):
+            for _ in range(self._departures.qsize()):
+                if departure := self._departures.get_nowait():
+                    self._recalled.add(departure[0].pk)
+                else:
+                    self._departures.put(None)
+        if self._recalled:
+            tokens = {call.claim_token for call in held}
+            leases.put_back(leases.in_flight(run).filter(pk__in=self._recalled, claim_token__in=tokens))
+        return [call for call in held if call.pk not in self._recalled]
 
     def _prepare(self, run: Run, claimed: list[Call]) -> tuple[list[tuple[Call, Request]], bool]:
         """The calls that are still needed and fit under the cap, and whether any went back because of the cap."""
@@ -125,10 +144,14 @@ class Shift:
         return ready[:count], bool(left)
 
     def _send(self, going: list[tuple[Call, Request]]) -> None:
+        # The number of callers is what keeps the spare calls waiting.
+        while self._callers > self._run.concurrency:
+            self._departures.put(None)
+            self._callers -= 1
         for call, request in going:
             self._departures.put((call, request, self._run.parameters))
             self._last_sent = time.monotonic()
-        while self._callers < len(self._held):
+        while self._callers < min(len(self._held), self._run.concurrency):
             # Daemons, unlike an executor's threads, so that a process can leave without waiting out a slow endpoint.
             threading.Thread(target=self._keep_asking, name="caller", daemon=True).start()
             self._callers += 1
@@ -137,7 +160,7 @@ class Shift:
         if self._stopping.is_set() or self._cap_is_near:
             return 0
         if self._endpoint_answers or (held and time.monotonic() - self._last_sent > FIRST_CALL_SECONDS):
-            return max(0, self._run.concurrency - held)
+            return max(0, self._run.concurrency + leases.spare_calls(self._run) - held)
         return 0 if held else 1
 
     def _has_work_coming(self, run: Run) -> bool:
@@ -157,7 +180,7 @@ class Shift:
         time.sleep(REST_SECONDS)
         with suppress(queue.Empty):
             self._unsaved.append(self._arrivals.get(timeout=LONGEST_TURN_SECONDS))
-            while len(self._unsaved) < REPLIES_PER_TURN:
+            while True:
                 self._unsaved.append(self._arrivals.get_nowait())
         self._endpoint_answers |= any(isinstance(attempt.answer, Reply) for attempt in self._unsaved)
 

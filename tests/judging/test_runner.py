@@ -64,6 +64,8 @@ def one_call_run():
 
 def test_concurrency_holds_across_workers_and_a_task_delivered_again_makes_no_call(standin, in_thread):
     standin.latency = 0.1
+    # After the first call, which goes alone, nothing is answered until all three places have been in use together.
+    standin.rule = lambda _: until(lambda: len(standin.requests) == 1 or standin.most_in_flight >= 3)
     run_id = start_judge(cast.make_study(instances=10), Order("model", concurrency=3)).run_id
     for worker in [in_thread(work_on, run_id) for _ in range(5)]:
         worker.result()
@@ -171,3 +173,25 @@ def test_scores_and_their_call_are_saved_together_and_a_bug_pauses_the_run(stand
     failing_once(KeyError(), monkeypatch)
     end = work(one_call_run())
     assert (end.run.state, end.done, end.queued, Score.objects.count()) == ("paused", 0, 1, 0)
+
+
+def test_calls_claimed_ahead_never_exceed_the_concurrency(standin, in_thread):
+    standin.latency = 0.2
+    run_id = start_judge(cast.make_study(instances=40), Order("model", concurrency=16)).run_id
+    for worker in [in_thread(work_on, run_id) for _ in range(3)]:
+        worker.result()
+    assert (progress(run_id).done, len(standin.requests)) == (80, 80)
+    assert standin.most_in_flight <= 16
+
+
+def test_a_pause_takes_back_the_calls_claimed_ahead(standin, gate, in_thread):
+    standin.rule = lambda _: None if len(standin.requests) == 1 or gate.wait(30) else error(500)
+    run = start_judge(cast.make_study(instances=20), Order("model", concurrency=16)).run
+    worker = in_thread(work, run.pk)
+    until(lambda: leases.in_flight(run).count() == 18 and len(standin.requests) == 17)
+    runs.pause_run(run.pk, "Asked for.")
+    until(lambda: leases.in_flight(run).count() == 16)
+    gate.set()
+    worker.result()
+    assert (progress(run.pk).done, len(standin.requests)) == (17, 17)
+    assert set(run.calls.filter(state="queued").values_list("attempts", flat=True)) == {0}
