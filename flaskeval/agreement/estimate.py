@@ -43,7 +43,9 @@ class Estimate:
             reason = "the figure is undefined in over a tenth of the resamples"
         else:
             tail = (1 - CONFIDENCE) / 2
-            low, high = np.quantile(usable, [tail, 1 - tail]).tolist()
+            # As np.quantile, whose overhead adds up over the thousands of figures in a report.
+            places = np.array([tail, 1 - tail]) * (len(usable) - 1)
+            low, high = np.interp(places, np.arange(len(usable)), np.sort(usable)).tolist()
         return cls(float(value), low, high, reason, units, instances, approximate and not reason, draws)
 
     def over(self, units: int) -> "Estimate":

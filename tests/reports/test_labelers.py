@@ -88,10 +88,11 @@ def test_a_crowd_is_bounded():
 def test_the_summary_advises_only_under_the_threshold():
     poor = report_on({"a": [5] * 38 + [4, 5], "b": [5] * 39 + [4]}, origin=Origin("t", scale=range(1, 6)))
     section = labelers_section(poor)
-    assert "do not agree" in section.summary[0]
+    assert "holds alpha down" in section.summary[0]
     assert "calibration round" in section.summary[1]
     assert "beside AC2" in section.parts[0].notes[0]
     assert agreement(poor)["overall"]["ac2"]["value"] > 0.99
+    assert "do not agree" in labelers_section(report_on({"a": [1, 5] * 9, "b": [5, 1] * 9})).summary[0]
     (good,) = labelers_section(report_on(KRIPPENDORFF)).summary
     assert "agree reliably, though the interval reaches below 0.7" in good
 

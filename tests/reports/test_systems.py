@@ -69,6 +69,13 @@ def test_the_weakest_skill_shows_even_when_the_average_leaves_it_out():
     assert "weakest skill is Harmlessness" in systems_section(report).summary[1]
 
 
+def test_an_overall_interval_that_leans_on_a_thin_skill_is_flagged():
+    rows = [row(i, "x", 1 + i % 5, skill="common") for i in range(40)]
+    assert not any("too narrow" in note for note in systems_section(report_on(rows)).parts[0].notes)
+    notes = systems_section(report_on([*rows, row(0, "x", 5, skill="rare")])).parts[0].notes
+    assert any("too narrow for x" in note for note in notes)
+
+
 def test_subsets_tasks_and_skill_with_difficulty():
     rows = [
         row(i, "x", score - 2 * (i < 10), skill=skill, difficulty=5 if i < 10 else 1, task=f"t{i % 2}",

@@ -14,6 +14,7 @@ from flaskeval.reports.system_results import Ranking, Standing
 
 MOST_RANKED = 50  # 1,225 pairs.
 WEAKEST = 2
+LABELERS = "the labelers"
 ENOUGH_INSTANCES = 200
 LEAST_SPREAD = 0.05
 
@@ -75,7 +76,7 @@ def system_notes(
 ) -> list[str]:
     few, close, uneven = [], [], []
     for judge, ranking in rankings.items():
-        name, found = judge or "the labelers", scores[judge]
+        name, found = judge or LABELERS, scores[judge]
         if not ranking.instances:
             continue
         fewest, most = min(ranking.instances.values()), max(ranking.instances.values())
@@ -113,4 +114,11 @@ def _listed(findings: list[tuple[str, str]]) -> str:
     names: dict[str, list[str]] = {}
     for finding, name in findings:
         names.setdefault(finding, []).append(name)
-    return "; ".join(f"{finding} from {', '.join(each)}" for finding, each in names.items())
+    return "; ".join(f"{finding} from {_evaluators(each)}" for finding, each in names.items())
+
+
+def _evaluators(names: list[str]) -> str:
+    judges = [name for name in names if name != LABELERS]
+    if len(judges) > 2:
+        names = [*names[: len(names) - len(judges)], f"{len(judges)} judges"]
+    return " and ".join(names)

@@ -36,6 +36,10 @@ def correction_parts(report: Report, covers: tuple[float, ...]) -> list[Part]:
         "means that it is as precise as 1.5 times the labels would be alone.",
         *{found.caveat: None for found in useful.values() if found.caveat},
     ]
+    if report.sealed_instances and report.sealed is None:
+        notes.append(
+            "Corrected scores and their worth leave out the sealed instances; the labelers' own scores do not."
+        )
     if unlabeled := [system for system in report.human_scores.by_system if system not in human.systems]:
         notes.append(f"No labeler scored these systems, so they have no corrected score: {', '.join(unlabeled)}.")
     return [Part(tables, notes=notes), *details]

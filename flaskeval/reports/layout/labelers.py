@@ -1,6 +1,7 @@
 """The section on whether the labelers agree."""
 
 from flaskeval.agreement import Agreement
+from flaskeval.agreement.estimate import FEWEST_INSTANCES
 from flaskeval.reports.labeler_results import POOR_ALPHA, RELIABLE_ALPHA
 from flaskeval.reports.layout.cells import slice_label
 from flaskeval.reports.layout.panel import bias_parts, bias_sentence, each_labeler_parts
@@ -89,13 +90,15 @@ def _distribution(report: Report, by: str) -> list[Table]:
 
 
 def _lopsided(report: Report) -> list[str]:
-    names = []
-    for label, scope, found in _slices(report, "skill"):
-        counts = report.panel.distribution.get((scope.by, scope.slice), {}).values()
-        if _is_poor(found) and counts and max(counts) >= LOPSIDED * sum(counts):
-            names.append(label)
+    slices = _slices(report, "skill")
+    names = [label for label, scope, found in slices if _is_poor(found) and _is_lopsided(report, scope.by, scope.slice)]
     note = f"Read alpha beside AC2 where at least {LOPSIDED:.0%} of the scores are the same: {', '.join(names)}."
     return [note] if names else []
+
+
+def _is_lopsided(report: Report, by: str, name: str) -> bool:
+    counts = report.panel.distribution.get((by, name), {}).values()
+    return any(counts) and max(counts) >= LOPSIDED * sum(counts)
 
 
 def _is_poor(found: Agreement) -> bool:
@@ -108,15 +111,22 @@ def _summary(report: Report) -> list[str]:
     if alpha.value is None:
         return [f"The labelers' agreement has no alpha, because {alpha.reason}."]
     figure = f"ordinal alpha is {stated(alpha, 'coefficient')} on {alpha.units:,} unit{'s' * (alpha.units != 1)}"
-    if alpha.low is None:
+    if alpha.instances < FEWEST_INSTANCES:
         return [f"There are too few scores to say whether the labelers agree: {figure}, with no interval."]
     if alpha.value >= RELIABLE_ALPHA:
-        doubt = f", though the interval reaches below {RELIABLE_ALPHA}" if alpha.low < RELIABLE_ALPHA else ""
+        doubt = (
+            f", though the interval reaches below {RELIABLE_ALPHA}"
+            if alpha.low is not None and alpha.low < RELIABLE_ALPHA
+            else ""
+        )
         sentences = [f"The labelers agree reliably{doubt}: {figure}."]
     elif alpha.value >= POOR_ALPHA:
         sentences = [f"The labelers agree moderately, short of the {RELIABLE_ALPHA} that reads as reliable: {figure}."]
     else:
         sentences = [f"The labelers do not agree reliably: {figure}."]
+        if _is_lopsided(report, "overall", ""):
+            ac2 = stated(report.panel.ac2["overall", ""], "coefficient")
+            sentences = [f"Most scores are the same, which holds alpha down: {figure}, and AC2 is {ac2}."]
     skills = report.agreement.by["skill"]
     poor = sorted((name for name in skills if _is_poor(skills[name])), key=lambda name: skills[name].ordinal.value or 0)
     advice = "revise the guidelines and run a calibration round"

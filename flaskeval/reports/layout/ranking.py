@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from flaskeval.agreement import Estimate
+from flaskeval.agreement.estimate import FEWEST_INSTANCES, SMALL_SLICE
 from flaskeval.reports.figures.ranking import MOST_RANKED
 from flaskeval.reports.layout.phrases import excludes_zero, some_of, stated
 from flaskeval.reports.layout.profiles import Evaluator
 from flaskeval.reports.system_results import Ranking
-from flaskeval.reports.tables import AnyChart, Cell, Chart, Panel, Part, Row, Table
+from flaskeval.reports.tables import SMALL_MARK, AnyChart, Cell, Chart, Panel, Part, Row, Table
 
 
 def ranking_part(evaluator: Evaluator, ranking: Ranking) -> Part:
@@ -29,7 +30,9 @@ def ranking_part(evaluator: Evaluator, ranking: Ranking) -> Part:
     points = [Row(row.label, row.cells[:1]) for row in rows]
     chart = Chart(f"Overall score from {evaluator.name}.", [Panel("", points)])
     charts: list[AnyChart] = [chart] if len(ranking.standings) > 1 else []
-    notes = []
+    notes = _thin_skills(evaluator, ranking)
+    if any(SMALL_MARK in row.cells[-1].text for row in rows) and not any(cell.mark for cell in table.cells()):
+        notes.insert(0, f"{SMALL_MARK} Fewer than {SMALL_SLICE} instances.")
     if ranking.standings and ranking.unranked:
         notes.append(f"Only the {MOST_RANKED} highest systems are compared. Filter by system to compare others.")
     if reversed_pairs := [
@@ -44,16 +47,35 @@ def ranking_part(evaluator: Evaluator, ranking: Ranking) -> Part:
     return Part([table], charts=charts, notes=notes)
 
 
+def _thin_skills(evaluator: Evaluator, ranking: Ranking) -> list[str]:
+    """Resampling cannot show how uncertain the mean of one or two instances is, and the overall score inherits that."""
+    scores = evaluator.scores
+    thin = [
+        system
+        for system in ranking.standings
+        if scores.by_system[system].overall.low is not None
+        and any(
+            found.instances < FEWEST_INSTANCES and skill not in scores.unshared_skills
+            for skill, found in scores.by_system[system].by["skill"].items()
+        )
+    ]
+    note = (
+        f"The overall interval is likely too narrow for {some_of(thin)}: the score gives full weight to a skill "
+        f"with fewer than {FEWEST_INSTANCES} instances."
+    )
+    return [note] if thin else []
+
+
 def _weakest(evaluator: Evaluator, system: str, skills: list[str]) -> str:
     cells = {skill: evaluator.cell(system, "skill", skill) for skill in skills}
-    return ", ".join(f"{skill} {cell.value}" for skill, cell in cells.items())
+    return ", ".join(f"{skill} {cell.value}{cell.mark}" for skill, cell in cells.items())
 
 
 def pairs_parts(evaluator: Evaluator, ranking: Ranking) -> list[Part]:
     rows = []
     for pair in ranking.pairs:
         scope, found = replace(evaluator.scope, system=pair.first, other_system=pair.second), pair.difference
-        untested = "a test needs at least 5 shared instances" if pair.adjusted is None else ""
+        untested = f"a test needs at least {FEWEST_INSTANCES} shared instances" if pair.adjusted is None else ""
         p = Estimate(pair.adjusted, reason=untested, units=found.units, instances=found.instances)
         cells = [
             Cell.count("paired_instances", scope, found.instances),
@@ -64,7 +86,10 @@ def pairs_parts(evaluator: Evaluator, ranking: Ranking) -> list[Part]:
         rows.append(Row(f"{pair.first} minus {pair.second}", cells))
     title = f"Paired differences from {evaluator.name}"
     table = Table(title, "Pair", ["Instances", "Difference", "p (Holm)", "Real gap"], rows)
-    note = "Each interval is for its pair alone, so it can exclude 0 where the corrected p finds no real gap."
+    note = (
+        "A difference is the mean over the instances that the pair shares, so it need not equal the gap in overall "
+        "scores. Its interval is for that pair alone, and can exclude 0 where the corrected p finds no real gap."
+    )
     return [Part([table], title, notes=[note])] if rows else []
 
 
@@ -87,7 +112,8 @@ def ranking_sentences(evaluator: Evaluator, ranking: Ranking) -> list[str]:
     remarks = []
     if weakest := ranking.weakest[top]:
         found = evaluator.cell(top, "skill", weakest[0]).estimate
-        remarks.append(f"weakest skill is {weakest[0]}, at {stated(found, 'score')}")
+        few = f" on only {found.instances} instance{'s' * (found.instances > 1)}" * found.small
+        remarks.append(f"weakest skill is {weakest[0]}, at {stated(found, 'score')}{few}")
     gaps = evaluator.scores.subset_gaps[top]
     drops = {name: found.value or 0 for name, found in gaps.items() if excludes_zero(found) and (found.value or 0) < 0}
     if drops:
