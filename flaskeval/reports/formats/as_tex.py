@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from flaskeval.reports.formats.common import printable, summary
 from flaskeval.reports.formats.tex_text import tex
@@ -94,6 +95,7 @@ def _row_groups(table: Table) -> list[list[Row]]:
 def _table(table: Table, simulated: bool) -> str:
     """The caption repeats that scores are simulated, because a table is copied out alone."""
     columns = ([row.cells[index] for row in table.rows] for index in range(len(table.columns)))
+    caption = table.title if table.title.endswith(("?", ".")) else f"{table.title}."
     alignment = "".join(map(_alignment, columns))
     headings = (
         _stacked(name, HEADING_WIDTH, f"[b]{{@{{}}{side}@{{}}}}")
@@ -101,7 +103,7 @@ def _table(table: Table, simulated: bool) -> str:
     )
     lines = [
         r"\begin{table}\centering\footnotesize",
-        rf"\caption{{{tex(table.title)}.{' Simulated scores.' * simulated}}}\smallskip",
+        rf"\caption{{{tex(caption)}{' Simulated scores.' * simulated}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{alignment}}}",
         r"\toprule",
@@ -123,11 +125,13 @@ def _alignment(cells: list[Cell]) -> str:
 
 
 def _row(row: Row) -> Iterator[str]:
-    label = _stacked(row.label, LABEL_WIDTH)
-    yield " & ".join([rf"\textbf{{{label}}}" if row.total else label, *map(_value, row.cells)]) + r" \\"
-    if any(cell.interval for cell in row.cells):
-        intervals = (cell.interval and rf"{{\scriptsize {_number(cell.interval)}}}" for cell in row.cells)
-        yield " & ".join(["", *intervals]) + r" \\[2pt]"
+    """A long label runs on beside the intervals, which keeps each of them just under its value."""
+    labels = [rf"\textbf{{{tex(line)}}}" if row.total else tex(line) for line in _lines(row.label, LABEL_WIDTH)]
+    intervals = [cell.interval and rf"{{\scriptsize {_number(cell.interval)}}}" for cell in row.cells]
+    figures = [" & ".join(map(_value, row.cells)), *[" & ".join(intervals)] * any(intervals)]
+    lines = [rf"{label} & {cells} \\" for label, cells in zip_longest(labels, figures, fillvalue="")]
+    yield from lines[:-1]
+    yield lines[-1] + "[2pt]" * (len(lines) > 1)
 
 
 def _value(cell: Cell) -> str:
