@@ -9,11 +9,14 @@ from statistics import fmean
 from typing import Any
 
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
+from django.dispatch import Signal
 
 from annotation.models import EarlierScore, Rater, Score, Study
 from metadata.tags import tagged
 
 Query = Mapping[str, Sequence[str]]  # A unit passes a filter with any one of its values, except in `scored_by`.
+
+sealed_keys_wanted = Signal()  # Seals belong to a higher app, which answers with the ids of a study's sealed instances.
 
 _LOOKUPS = {
     "instance": "response__instance__key",
@@ -25,10 +28,11 @@ _TAGS = ("domain", "difficulty", "task", "subset", "also_domain", "also_subset")
 _WORDS = {
     "scored_by": "scored by {}",
     "labelers": "scored by {} or more labelers",
-    "judges": "scored by {} or more judges",
+    "two_of": "scored by two of {}",
     "repeats": "scored in {} or more repeats",
     "answered": "answered by {} or more labelers",
-    "not_applicable": "N/A",
+    "value": "given {}",
+    "sealed": "{} the sealed instances",
     "human_score": "labelers' mean rounds to {}",
     "judge_score": "judge's score rounds to {}",
     "with_excluded": "excluded labelers put back",
@@ -62,6 +66,11 @@ def find_units(study: Study, query: Query) -> Any:
     for name in filter(query.get, _TAGS):
         instances = (tagged(study.dataset.instances.all(), {name.removeprefix("also_"): v}) for v in query[name])
         scores = scores.filter(reduce(operator.or_, (Q(response__instance__in=each) for each in instances)))
+    if query.get("sealed"):
+        keys = [key for _, found in sealed_keys_wanted.send(Study, study=study) for key in found]
+        labeled = shown_scores(study, query).filter(_HUMAN, response__instance__key__in=keys)
+        sealed = Q(criterion__item__in=labeled.values("criterion__item"))
+        scores = scores.filter(sealed if "only" in query["sealed"] else ~sealed)
     if query.get("human_score") or query.get("judge_score"):
         return _with_means(scores, query)
     needs = _needs(query)
@@ -78,14 +87,23 @@ def _needs(query: Query) -> list[tuple[Q, str, int]]:
     needs = [
         (Q(rater__name=name) & _NUMERIC, "run", _number(query, "repeats") or 1) for name in query.get("scored_by", [])
     ]
-    one = Q(given__isnull=True) if query.get("not_applicable") else Q()
+    one = reduce(operator.or_, map(_given, query.get("value", [])), Q())
     for name, lookup in (("rater", "rater__name__in"), ("kind", "rater__kind__in")):
         if query.get(name):
             one &= Q(**{lookup: query[name]})
     if one:
         needs.append((one, "rater", 1))
-    counted = {"labelers": _HUMAN & _NUMERIC, "judges": ~_HUMAN & _NUMERIC, "answered": _HUMAN}
+    if query.get("two_of"):
+        needs.append((Q(rater__name__in=query["two_of"]) & _NUMERIC, "rater", 2))
+    counted = {"labelers": _HUMAN & _NUMERIC, "answered": _HUMAN}
     return needs + [(rows, "rater", least) for name, rows in counted.items() if (least := _number(query, name))]
+
+
+def _given(text: str) -> Q:
+    try:
+        return Q(given=float(text))
+    except ValueError:
+        return Q(given__isnull=True) if text == "N/A" else Q(pk=0)
 
 
 def _number(query: Query, name: str) -> int:

@@ -21,7 +21,7 @@ class OptionsForm(forms.Form):
     epsilon = forms.FloatField(
         required=False, min_value=0, max_value=1, help_text="For the alternative annotator test."
     )
-    target_width = forms.FloatField(required=False, min_value=0.001, help_text="Of an interval, for the planner.")
+    target_width = forms.FloatField(required=False, min_value=1e-6, help_text="Of an interval, for the planner.")
 
 
 SWITCHES = [name for name, field in OptionsForm.base_fields.items() if isinstance(field, forms.BooleanField)]

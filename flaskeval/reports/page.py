@@ -53,7 +53,7 @@ class Page:
         self.study, self.query = study, query_of(options)
         self.parts: dict[str, ShownPart] = {}
         self.charts: dict[str, ShownChart] = {}
-        self._links = Links(study, options, kept.real_names)
+        self._links = Links(study, kept.report, kept.real_names)
         self._uses: Counter[str] = Counter()
         self.sections: list[tuple[Section, list[ShownPart]]] = [
             (section, [self._part(section, part) for part in section.parts]) for section in sections(kept.report)

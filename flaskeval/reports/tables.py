@@ -150,11 +150,10 @@ class Radar:
 
 @dataclass(frozen=True)
 class HeatMap:
-    """A table of scores, or of counts, with each cell shaded by its value."""
+    """A table of scores, or of counts, with each cell shaded between the lowest value and the highest."""
 
     table: Table
     title: str = ""
-    covers: tuple[float, ...] = ()
     across: str = ""  # The heading of the columns, such as "Judge's score".
 
 

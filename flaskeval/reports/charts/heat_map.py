@@ -16,7 +16,7 @@ def draw_heat_map(chart: HeatMap) -> Drawing | None:
     if not values:
         return None
     counts = all(cell.style == "count" for cell in cells)
-    low, high = min([*values, *chart.covers]), max([*values, *chart.covers])
+    low, high = min(values), max(values)
     names = [fitted(column, SIZE, 190) for column in table.columns]
     longest = max(width_of(name, SIZE) for name in names)
     wide = max(44, *(width_of(cell.value + cell.mark, SIZE) + 12 for cell in cells))

@@ -40,16 +40,14 @@ def printed(sheet: Sheet, extension: str) -> bytes:
 
 
 def _artist(shape: Shape) -> Any:
-    from matplotlib import patches, text
+    from matplotlib import patches, path, text
 
     ink = INKS[shape.ink]
     match shape:
         case Line():
             style: Any = (0, (3, 3)) if shape.dashed else "solid"
             width = shape.width * POINTS_PER_PIXEL
-            return patches.Polygon(
-                shape.points, closed=False, fill=False, ec=ink, lw=width, ls=style, joinstyle="round"
-            )
+            return patches.PathPatch(path.Path(shape.points), fill=False, ec=ink, lw=width, ls=style, joinstyle="round")
         case Area():
             return patches.Polygon(shape.points, fc=ink, alpha=shape.opacity, lw=0)
         case Dot():

@@ -22,13 +22,16 @@ from flaskeval.reports.charts.shapes import (
     wrapped,
 )
 from flaskeval.reports.tables import Radar, Row
+from metadata.vocabulary import ability_of
 
 FEWEST_SPOKES = 3
 HUB = 0.12  # The lowest score is a ring and not a point, so that low scores stay apart.
 
 
 def draw_radar(radar: Radar) -> Drawing | None:
-    rows, systems = [row for row in radar.table.rows if not row.total], radar.table.columns
+    # The skills of one ability stand side by side, so that a lobe means something.
+    rows = sorted((row for row in radar.table.rows if not row.total), key=lambda row: ability_of(row.label))
+    systems = radar.table.columns
     cells = [cell for row in rows for cell in row.cells]
     axis = Axis.over(cells, radar.covers, intervals=False)
     if axis is None or len(rows) < FEWEST_SPOKES:

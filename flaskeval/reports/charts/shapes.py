@@ -115,7 +115,14 @@ def printable(words: str) -> str:
 def width_of(words: str, size: float) -> float:
     """A generous guess, because the reader's font is not known."""
     return size * sum(
-        1 if east_asian_width(c) in "WF" or c in "mwMW@%" else 0.36 if c in " .,:;ijlftrI()/-" else 0.66 for c in words
+        1
+        if east_asian_width(c) in "WF" or c in "mwMW@%"
+        else 0.36
+        if c in " .,:;ijlftrI()/-"
+        else 0.66
+        if not c.islower()
+        else 0.6
+        for c in words
     )
 
 

@@ -79,7 +79,7 @@ def _plain(evaluator: Evaluator, table: Table) -> Part:
 
 
 def _domains(evaluator: Evaluator, table: Table) -> Part:
-    return Part([table], charts=[HeatMap(table, covers=evaluator.covers)] if len(table.rows) > 1 else [])
+    return Part([table], charts=[HeatMap(table)] if len(table.rows) > 1 else [])
 
 
 def _difficulties(evaluator: Evaluator, table: Table) -> Part:
