@@ -32,6 +32,7 @@ _WORDS = {
     "repeats": "scored in {} or more repeats",
     "answered": "answered by {} or more labelers",
     "value": "given {}",
+    "shared": "on the instances that the systems share",
     "sealed": "{} the sealed instances",
     "human_score": "labelers' mean rounds to {}",
     "judge_score": "judge's score rounds to {}",
@@ -76,7 +77,13 @@ def find_units(study: Study, query: Query) -> Any:
     needs = _needs(query)
     if not needs:
         return scores.values_list("criterion", "response").order_by("criterion_id", "response_id").distinct()
-    pairs = scores.filter(reduce(operator.or_, (rows for rows, _, _ in needs))).values("criterion", "response")
+    scores = scores.filter(reduce(operator.or_, (rows for rows, _, _ in needs)))
+    if query.get("shared"):
+        items = [
+            scores.filter(response__system__name=name).values("criterion__item") for name in query.get("system", [])
+        ]
+        scores = scores.filter(*(Q(criterion__item__in=each) for each in items))
+    pairs = scores.values("criterion", "response")
     pairs = pairs.annotate(**{f"n{n}": Count(of, distinct=True, filter=rows) for n, (rows, of, _) in enumerate(needs)})
     pairs = pairs.filter(**{f"n{n}__gte": least for n, (_, _, least) in enumerate(needs)})
     return pairs.values_list("criterion", "response").order_by("criterion_id", "response_id")

@@ -41,6 +41,8 @@ class Links:
         query: Query = {name: values for name, values in options.filters.items() if name != "judge"}
         if scope.system:
             query["system"] = [system for system in (scope.system, scope.other_system) if system]
+        if scope.other_system:
+            query["shared"] = 1
         for by, name in ((scope.by, scope.slice), scope.within):
             if by in ("domain", "subset") and name not in query.get(by, [name]):
                 query[f"also_{by}"] = name  # An instance can have two, so the filter still narrows the slice.

@@ -97,7 +97,7 @@ def _filters(options: Options) -> list[tuple[str, str]]:
 
 
 def _remark(report: Report) -> str:
-    narrowed = [f"Only {name} {', '.join(values)}." for name, values in report.options.filters.items()]
+    narrowed = [f"{words}." for words, _ in _filters(report.options)]
     return " ".join([*narrowed, "Simulated scores: not findings." if report.warning else ""]).strip()
 
 

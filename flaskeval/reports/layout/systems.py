@@ -17,7 +17,10 @@ def systems_section(report: Report) -> Section:
     covers = (scale[0], scale[-1]) if scale else ()
     evaluators = [(Evaluator("the labelers", Scope("human"), report.human_scores, covers), report.rankings[None])]
     evaluators += [
-        (Evaluator(name, Scope("judge", name), scores), report.rankings[name])
+        (
+            Evaluator(name, Scope("judge", name), scores, covers if report.judges[name].on_scale else ()),
+            report.rankings[name],
+        )
         for name, scores in report.judge_scores.items()
     ]
     if not (evaluators := [(evaluator, ranking) for evaluator, ranking in evaluators if ranking.instances]):

@@ -1,0 +1,116 @@
+"""The report is kept while nothing that it read has changed, and no longer."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from annotation.labeling.claims import claim_next
+from annotation.labeling.sheet import sheet
+from annotation.labeling.work import revise_scores, save_draft
+from annotation.models import Score
+from annotation.panel.exclusion import exclude_rater, undo_exclusion
+from annotation.panel.rules import change_rules
+from flaskeval.reports.cache import kept_report
+from flaskeval.reports.formats.as_json import report_data
+from flaskeval.reports.freshness import Reads
+from flaskeval.reports.report import Options
+from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.study_settings import set_anonymous_raters
+from judging.judges import Order, start_judge
+from judging.rereading import reread_run
+from judging.sealing import seal_study
+from judging.verdicts import Unreadable
+from metadata.importing import import_instances
+from tests import cast
+from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.standin import completion
+
+API = "/api/v1/studies/study/report/"
+
+
+@pytest.fixture
+def shows(study, owner, client_of):
+    """Checks that a change alters the report, and that the API then gives what a new build would."""
+    client = client_of(owner)
+
+    def check(change):
+        before = client.get(API).json()
+        change()
+        after = client.get(API).json()
+        assert after != before
+        study.refresh_from_db()
+        assert after == report_data(report_on_study(study, Options()))
+
+    return check
+
+
+def test_what_labelers_and_researchers_do_shows(study, labelers, shows):
+    [first] = cast.label(study, labelers[0], seconds=30)
+    shows(lambda: cast.label(study, labelers[1], score=2, count=4))
+    shows(lambda: revise_scores(first, cast.full_scores(sheet(first), 5)))
+    shows(lambda: exclude_rater(cast.seat(study, labelers[1]), "careless"))
+    shows(lambda: undo_exclusion(study.raters.get(name=labelers[1].username)))
+    retagged = [
+        {"id": f"q{n}", "instruction": f"Question {n}?", "reference": f"Answer {n}.", "domains": ["Health"]}
+        for n in range(1, 5)
+    ]
+    shows(lambda: import_instances(cast.jsonl(retagged), study.dataset.name, update_tags=True))
+    shows(lambda: change_rules(study, hourly_rate=20))
+    shows(lambda: set_anonymous_raters(study, True))
+    shows(lambda: seal_study(study, 50))
+
+
+def test_failed_calls_and_a_reread_show(study, labelers, shows, request, monkeypatch):
+    def cannot_read(*_):
+        raise Unreadable("An older parser.")
+
+    request.getfixturevalue("standin").script = [completion("Nonsense.")]
+    cast.label(study, labelers[0])
+    run = start_judge(study, Order("model")).run_id
+    with monkeypatch.context() as patch:
+        patch.setattr("judging.jobs.scoring.read_verdict", cannot_read)
+        shows(lambda: work(run))
+    shows(lambda: reread_run(run))
+
+
+def test_drafts_and_other_studies_leave_it_be(study, labelers):
+    cast.label(study, labelers[0])
+    kept = kept_report(study, Options())
+    held = claim_next(cast.seat(study, labelers[1]))
+    save_draft(held, cast.full_scores(sheet(held)))
+    cast.label(cast.make_study("other", labelers=labelers), labelers[0])
+    assert kept_report(study, Options()) is kept
+    assert kept_report(study, Options(seed=1)) is not kept
+
+
+@pytest.mark.parametrize("read", [list, lambda rows: list(rows.iterator(chunk_size=2)), lambda rows: rows.first()])
+def test_any_way_of_reading_is_noted(study, labelers, read):
+    cast.label(study, labelers[0])
+    Score.objects.update(value=-1)
+    reads = Reads()
+    with reads.noting():
+        read(Score.objects.order_by("pk").values_list("value"))
+    assert reads.still_hold()
+    Score.objects.update(value=-2)  # Python's own hash is the same for -1 and -2.
+    assert not reads.still_hold()
+
+
+def test_only_a_commit_is_checked_and_another_process_can_make_it(transactional_db, study, labelers):
+    cast.label(study, labelers[0])
+    kept = kept_report(study, Options())
+    with CaptureQueriesContext(connection) as queries:
+        assert kept_report(study, Options()) is kept
+    if connection.vendor == "sqlite":  # A server counts the commits to its other databases too.
+        assert not queries
+    script = (
+        "from django.conf import settings; from django.db import connection; "
+        f"settings.configure(DATABASES={{'default': {connection.settings_dict!r}}}); "
+        f"connection.cursor().execute('UPDATE {Score._meta.db_table} SET value = 1')"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ)
+    profiles = kept_report(study, Options()).report.human_scores.by_system
+    assert [profile.overall.value for profile in profiles.values()] == [1, 1]
