@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from annotation.models import Rater, Score, Study
+from annotation.panel.status import real_draws
 from annotation.studies import LARGEST_SEED
 from judging.models import Judge, Run, Seal
 from metadata.support.errors import Problem, Refused
@@ -57,7 +58,10 @@ def seal_study(study: Study, percent: int = USUAL_PERCENT, seed: int | None = No
     free = set(study.items.filter(retired=False).values_list("instance__key", flat=True))
     free -= {example["key"] for examples in shown for example in examples}
     labeled = labeled_keys(study)
-    keys = [*_drawn(free & labeled, percent, seed), *_drawn(free - labeled, percent, seed)]
+    awaited = set(real_draws(study).values_list("item__instance__key", flat=True)) - labeled
+    # Each group gives its own share, so that chance does not decide how much of the panel's sample is sealed.
+    groups = free & labeled, free & awaited, free - labeled - awaited
+    keys = [key for group in groups for key in _drawn(group, percent, seed)]
     if not keys:
         raise Refused(Problem(f"{percent}% of this study is less than one instance.", "Seal a larger share."))
     judged = Score.objects.filter(rater__study=study, rater__kind=Rater.Kind.JUDGE)

@@ -65,9 +65,11 @@ def ceiling(
     own, judged, instance = own[rows], judged[rows], instance[rows]
     resamples = resamples or Resamples(instance)
     count = len(np.unique(unit))
+    if count < 2:  # Within one unit, a higher held-out score always leaves a lower mean.
+        return Ceiling.undefined("only one unit has scores from the judge and two labelers")
     labeler, model = (spearman(others, scores, instance, resamples).over(count) for scores in (own, judged))
-    # One unit, or labelers who never vary either, is no evidence against the judge.
-    varies = judged.min() < judged.max() or others.min() == others.max() or count < 2
+    # Labelers who never vary either are no evidence against the judge.
+    varies = judged.min() < judged.max() or others.min() == others.max()
     return Ceiling(labeler, model, difference(model, labeler), bool(varies))
 
 

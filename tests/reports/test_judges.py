@@ -119,6 +119,13 @@ def test_the_confusion_table_has_a_row_for_each_human_score():
     assert judge["stands_in"] == "not enough data"
 
 
+def test_one_unit_gives_no_ceiling():
+    """It would be -1 whatever the labelers gave, and would lower the overall ceiling."""
+    rows = [[1, "a", "human", 1], [1, "b", "human", 2], [1, "j", "judge", 2]]
+    judge = report_data(report_on_file(source_of("instance,rater,kind,score", rows), Options()))["judges"]["j"]
+    assert judge["ceiling"]["overall"]["human"]["value"] is None
+
+
 def test_anonymous_raters_lose_the_alternative_test_and_keep_the_verdict(judges):
     assert judges["kind"]["alt_test"]["labelers"] == 3
     source = simulated({"kind": JUDGES["kind"]})

@@ -119,6 +119,13 @@ def test_examples_skip_instances_that_were_sealed_first(judged):
         brief(judged, Protocol(examples=3))
 
 
+def test_a_seal_made_before_labeling_takes_its_share_of_the_sample(labelers):
+    study = cast.make_study(instances=30, labelers=labelers, sample=10)
+    seal_study(study, 50)
+    cast.label(study, labelers[0], count=10)
+    assert data(study)["seal"]["instances"] == 5
+
+
 def test_by_command(judged):
     out = io.StringIO()
     call_command("seal", "study", "--percent", "40", stdout=out)

@@ -2,6 +2,7 @@
 
 from flaskeval.agreement import Estimate
 from flaskeval.reports.layout.judge_words import with_interval
+from flaskeval.reports.layout.phrases import some_of
 from flaskeval.reports.report import JudgeFigures, Report
 from flaskeval.reports.tables import Cell, Part, Row, Scope, Section, Table
 
@@ -53,7 +54,7 @@ def _length_summary(judges: dict[str, JudgeFigures]) -> list[str]:
     more = [name for name, gap in gaps.items() if (gap.low or 0) > 0]
     less = [name for name, gap in gaps.items() if (gap.high or 0) < 0]
     found = [
-        f"Length is rewarded {word} than by the labelers by {', '.join(names)}."
+        f"{some_of(names)} reward{'s' * (len(names) == 1)} length {word} than the labelers do."
         for word, names in (("more", more), ("less", less))
         if names
     ]

@@ -56,11 +56,13 @@ def _verdict(subject: str, judge: JudgeFigures) -> str:
         failing = [name for name, each in skills.items() if each == "no"]
         exception = f", but not on {', '.join(failing)}" if failing else ""
         return f"{subject} can stand in for a labeler in ordering responses{exception}; {_offset(judge)}."
-    passing = [name for name, each in skills.items() if each == "yes"]
+    passing = [
+        name for name, each in skills.items() if each == "yes" and not judge.ceiling.by["skill"][name].judge.small
+    ]
     exception = f" It can on {', '.join(passing)}, where {_offsets(judge, passing)}." if passing else ""
     if answer == "no":
         return f"{subject} cannot stand in for a labeler overall: {reason}.{exception}"
-    return f"{subject} has too little data for a verdict on standing in for a labeler: {reason}.{exception}"
+    return f"{subject} is not shown to stand in for a labeler, or to fail: {reason}.{exception}"
 
 
 def _offset(judge: JudgeFigures) -> str:
