@@ -57,7 +57,7 @@ def compare_systems(
 
 def _by_instance(gaps: Floats, instance: Codes) -> tuple[Floats, Floats]:
     """Each instance's number of shared units, and its mean gap, which is 0 where it has none."""
-    units = np.bincount(instance, ~np.isnan(gaps))
+    units = np.bincount(instance, ~np.isnan(gaps)).astype(np.float64)
     return units, tied(np.bincount(instance, np.nan_to_num(gaps)) / np.maximum(units, 1))
 
 

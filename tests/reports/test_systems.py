@@ -51,7 +51,7 @@ def test_unequal_coverage_is_pointed_out_and_pairs_use_shared_instances():
     report = report_on(rows_of({"everything": [5] * 10 + [1] * 30, "easy-only": [4] * 10}))
     found = data(report)
     assert_matches(found["ranking"]["human"]["pairs"][0], {"difference": -1})
-    assert [(each["system"], each["best_rank"]) for each in found["ranking"]["human"]["order"]][0] == ("easy-only", 2)
+    assert found["ranking"]["human"]["order"][0] == {"system": "easy-only", "rank": 1, "best_rank": 2, "worst_rank": 2}
     assert any("10 to 40 each, 10 in common" in note for note in found["notes"])
     assert "everything beats easy-only" in systems_section(report).parts[0].notes[0]
 

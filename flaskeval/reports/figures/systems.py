@@ -94,7 +94,8 @@ def profiles(units: Units, means: Means, numeric: Mask, unscored: str) -> System
 
 def _by_slice(units: Units, means: Means, slices: Iterable[tuple[K, Mask]], keep_draws: bool) -> dict[K, BySystem]:
     """Many slices go through one pass, as groups of their own. A unit in two slices is given twice."""
-    systems, found = len(units.table.system.names), {}
+    systems = len(units.table.system.names)
+    found: dict[K, BySystem] = {}
     remaining = ((key, np.flatnonzero(within)) for key, within in slices)
     while batch := dict(islice(remaining, max(1, GROUPS_AT_ONCE // systems))):
         chosen = np.concatenate(list(batch.values()))

@@ -25,7 +25,8 @@ class Voices:
         table = units.table
         row, mean = units.by_voice(table.by_human, table.rater.codes, table.score)
         unit, criterion, score = units.of_row[row], units.criterion_of_row[row], tied(mean)
-        others = ratio(np.bincount(criterion, score)[criterion] - score, np.bincount(criterion)[criterion] - 1.0)
+        voices = np.bincount(criterion).astype(np.float64)
+        others = ratio(np.bincount(criterion, score)[criterion] - score, voices[criterion] - 1)
         return cls(row, unit, criterion, units.instance[unit], table.rater.codes[row], score, tied(score - others))
 
 
