@@ -43,6 +43,7 @@ class Reading:
     problems: list[Problem] = field(default_factory=list)
     found: set[str] = field(default_factory=set)
     unread: dict[str, None] = field(default_factory=dict)
+    taken: dict[str, str] = field(default_factory=dict)
 
     def complain(self, line: int | None, column: str, message: str, cure: str = "") -> None:
         self.problems.append(Problem(message, cure, self.file, line, column))
@@ -57,6 +58,7 @@ class Reading:
                 self.complain(line, column.name, "Two columns have this name.", "Rename or remove one.")
             if found:
                 self.found.add(column.name)
+                self.taken[headings[found[0]]] = column.name
             places.append(found[0] if found else None)
         self.unread |= {name: None for place, name in enumerate(headings) if place not in places and name.strip()}
         return places

@@ -5,13 +5,15 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Self
+from typing import Any, Self
 
 from metadata.support.errors import Problem, Refused
 
 MOST_BYTES = 512 * 2**20
+WIDE = ("raters", "skills")
 
 # The UTF-32 marks come first because they begin with the UTF-16 ones.
 _MARKS = {
@@ -34,12 +36,16 @@ class Source:
     name: str
     data: bytes = field(repr=False)
     encoding: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # Our column's name to the file's; "" to read none.
+    sheet: str | None = None
+    wide: str | None = None  # One of WIDE, or None to go by the column names.
+    given: Mapping[str, str] = field(default_factory=dict)  # A value for every row, such as the system or rater.
 
     @classmethod
-    def from_path(cls, path: str | Path, encoding: str | None = None) -> Self:
+    def from_path(cls, path: str | Path, encoding: str | None = None, **options: Any) -> Self:
         try:
             with Path(path).open("rb") as file:
-                return cls(str(path), file.read(MOST_BYTES + 1), encoding)
+                return cls(str(path), file.read(MOST_BYTES + 1), encoding, **options)
         except FileNotFoundError:
             raise Refused(Problem("There is no such file.", "Check the path.", str(path))) from None
         except OSError as error:

@@ -2,6 +2,7 @@
 
 from django.core.management import CommandParser
 
+from metadata.files.options import add_file_options
 from metadata.importing import Outcome
 from metadata.support.commands import Command
 
@@ -9,7 +10,7 @@ from metadata.support.commands import Command
 class ImportCommand(Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--dataset", required=True, metavar="D")
-        parser.add_argument("--encoding", help="for a file that is not Unicode (default: Windows-1252)")
+        add_file_options(parser)
         parser.add_argument("--dry-run", action="store_true", help="check and count, but store nothing")
 
     def report(self, outcome: Outcome) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 from annotation.models import Draw
 from annotation.panel.members import users_named
 from annotation.studies import create_study
-from metadata.files import Source
+from metadata.files.options import add_file_options, source_at
 from metadata.support import commands
 from metadata.support.commands import comma_list, positive_int
 
@@ -24,6 +24,7 @@ class Command(commands.Command):
         size.add_argument("--ids", metavar="FILE", help="the sample as instance ids, one a line; it is then not random")
         parser.add_argument("--seed", type=int, default=0, metavar="N", help="draws the sample; default: 0")
         parser.add_argument("--labelers-per-instance", type=positive_int, default=3, metavar="N", help="default: 3")
+        add_file_options(parser)
 
     def handle(self, **options: Any) -> None:
         labelers, wanted = users_named(options["labelers"]), options["labelers_per_instance"]
@@ -35,7 +36,7 @@ class Command(commands.Command):
             labelers=labelers,
             researchers=users_named(options["researchers"], "researcher"),
             sample=options["sample"],
-            ids=None if options["ids"] is None else Source.from_path(options["ids"]),
+            ids=None if options["ids"] is None else source_at(options["ids"], options),
             seed=options["seed"],
             labelers_per_instance=wanted,
         )

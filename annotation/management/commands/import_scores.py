@@ -3,7 +3,7 @@ from typing import Any
 
 from annotation.scores.importing import import_scores
 from annotation.studies import get_study
-from metadata.files import Source
+from metadata.files.options import add_file_options, source_at
 from metadata.support import commands
 
 
@@ -13,10 +13,10 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", help="columns: instance, system, skill, rater, score, [kind, run]")
         parser.add_argument("--study", required=True)
-        parser.add_argument("--encoding", help="for a file that is neither Unicode nor Windows-1252")
+        add_file_options(parser, scores=True)
 
-    def handle(self, *, file: str, study: str, encoding: str | None, **_: Any) -> None:
-        result = import_scores(Source.from_path(file, encoding), get_study(study))
+    def handle(self, *, file: str, study: str, **options: Any) -> None:
+        result = import_scores(source_at(file, options), get_study(study))
         for note in result.notes:
             self.note(note)
         self.stdout.write(str(result))

@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from metadata.files import Source
+from metadata.files.options import source_at
 from metadata.importing import import_instances
 from metadata.management.importing import ImportCommand
 
 
 class Command(ImportCommand):
-    help = "Load instances from CSV, TSV, JSON or JSON Lines into a dataset, creating it if need be."
+    help = "Load instances from CSV, TSV, JSON, JSON Lines or xlsx into a dataset, creating it if need be."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE")
@@ -20,6 +20,6 @@ class Command(ImportCommand):
         parser.add_argument("--update-tags", action="store_true", help="replace stored tags with the file's")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        source = Source.from_path(options["file"], options["encoding"])
+        source = source_at(options["file"], options)
         chosen = {name: options[name] for name in ("subset", "dry_run", "convert_newlines", "update_tags")}
         self.report(import_instances(source, options["dataset"], **chosen))

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from metadata.files import Source
+from metadata.files.options import source_at
 from metadata.importing import import_responses
 from metadata.management.importing import ImportCommand
 
@@ -17,6 +17,6 @@ class Command(ImportCommand):
         parser.add_argument("--skip-unknown", action="store_true", help="leave out rows whose id is not in the dataset")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        sources = (Source.from_path(path, options["encoding"]) for path in options["files"])
+        sources = (source_at(path, options) for path in options["files"])
         chosen = {name: options[name] for name in ("system", "skip_unknown", "dry_run")}
         self.report(import_responses(sources, options["dataset"], **chosen))

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.management.reporting import ReportCommand
 from flaskeval.reports.report import Options
-from metadata.files import Source
+from metadata.files.options import add_file_options, source_at
 from metadata.support.errors import Problem, Refused
 
 
@@ -16,12 +16,12 @@ class Command(ReportCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE")
-        parser.add_argument("--encoding", help="the file's encoding, if it is not Unicode")
+        add_file_options(parser, scores=True)
         super().add_arguments(parser)
 
     def handle(self, **arguments: Any) -> None:
         self.check_destination(arguments)
-        source, output = Source.from_path(arguments["file"], arguments["encoding"]), arguments["output"]
+        source, output = source_at(arguments["file"], arguments), arguments["output"]
         if output and Path(output).exists() and Path(output).samefile(arguments["file"]):
             raise Refused(Problem("The report would overwrite the scores.", "Choose another --output.", output))
         self.deliver_report(report_on_file(source, Options(**self.given_options(arguments))), arguments)

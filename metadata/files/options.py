@@ -1,0 +1,43 @@
+"""The options that say how to read a file, the same for every command."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Mapping
+from typing import Any
+
+from metadata.files.source import WIDE, Source
+
+
+def add_file_options(parser: ArgumentParser, *, scores: bool = False) -> None:
+    group = parser.add_argument_group("reading the file")
+    group.add_argument("--encoding", help="for a file that is not Unicode (default: Windows-1252)")
+    group.add_argument(
+        "--map", type=_pair, action="append", metavar="OURS=THEIRS", help="which column is which; may be repeated"
+    )
+    group.add_argument("--sheet", help="a workbook's sheet (default: the one that has the columns)")
+    if scores:
+        group.add_argument("--wide", choices=WIDE, help="the file has a column for each rater, or for each skill")
+        group.add_argument(
+            "--set",
+            type=_pair,
+            action="append",
+            metavar="COLUMN=VALUE",
+            help="one value for every row, such as rater=gpt-4 or system=chatgpt; may be repeated",
+        )
+
+
+def source_at(path: str, options: Mapping[str, Any]) -> Source:
+    return Source.from_path(
+        path,
+        options["encoding"],
+        columns=dict(options["map"] or ()),
+        sheet=options["sheet"],
+        wide=options.get("wide"),
+        given=dict(options.get("set") or ()),
+    )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    column, equals, value = text.partition("=")
+    if not equals or not column.strip():
+        raise ArgumentTypeError(f"'{text}' is not a column's name, '=' and a value")
+    return column.strip(), value
