@@ -64,7 +64,7 @@ def find_units(study: Study, query: Query) -> Any:
     """The (criterion, response) ids, in order, of the scored units that a page's address asks for."""
     scores = shown_scores(study, query)
     scores = scores.filter(**{f"{lookup}__in": query[name] for name, lookup in _LOOKUPS.items() if query.get(name)})
-    for name in filter(query.get, _TAGS):
+    for name in (tag for tag in _TAGS if query.get(tag)):
         instances = (tagged(study.dataset.instances.all(), {name.removeprefix("also_"): v}) for v in query[name])
         scores = scores.filter(reduce(operator.or_, (Q(response__instance__in=each) for each in instances)))
     if query.get("sealed"):

@@ -11,7 +11,7 @@ from flaskeval.reports.charts.sheet import Sheet
 PIXELS_PER_INCH, POINTS_PER_PIXEL = 96, 0.75
 PNG_DPI, MOST_PNG_PIXELS = 300, 25e6
 FONT = "DejaVu Sans"  # Comes with matplotlib.
-ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
+ALIGNMENTS: dict[str, Any] = {"start": "left", "middle": "center", "end": "right"}
 
 _one_at_a_time = Lock()  # matplotlib's settings and fonts belong to the whole process.
 
