@@ -1,5 +1,7 @@
 """A study's scores, read into a table."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 
 from annotation.models import Criterion, EarlierScore, Score, Study
@@ -33,7 +35,7 @@ def score_table(study: Study, options: Options) -> ScoreTable:
     systems, words = dict(responses.values_list("pk", "system__name")), word_counts(responses)
     raters = {rater.pk: rater for rater in study.raters.all()}
     of_instance = (f"item__instance__{name}" for name in ("key", "difficulty", "task", "domains", "subsets"))
-    criteria = {
+    criteria: dict[int, tuple[Any, ...]] = {
         pk: (*names, tuple(domains), tuple(subsets))
         for pk, *names, domains, subsets in Criterion.objects.filter(item__study=study).values_list(
             "pk", "skill__name", "subquestion", *of_instance
