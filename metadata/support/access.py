@@ -31,6 +31,16 @@ def researchers_only(view: View) -> View:
     return _only(view, lambda user: user.is_researcher, "This page is for researchers.")
 
 
+def require_admin(user: User) -> None:
+    if not user.is_admin:
+        raise PermissionDenied("This is for admins.")
+
+
+def require_researcher(user: User) -> None:
+    if not user.is_researcher:
+        raise PermissionDenied("This is for researchers.")
+
+
 def _only(view: View, allowed: Callable[[User], bool], refusal: str) -> View:
     @wraps(view)
     def guarded(request: SignedInRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:

@@ -1,34 +1,209 @@
-"""The API's one error shape: {"detail": sentence, "problems": [{"message", "cure", "file", "line", "field"}]}."""
+"""How an API route is written. One declaration gives its address, its input, its output and its entry in the schema.
 
-from collections.abc import Iterator
-from dataclasses import asdict
+    routes = Routes("Panels")
+
+    @routes.post("studies/<name>/panel/sample/grow/", takes=Count, gives=RoundOut, status=201)
+    def grow_sample(request: ApiRequest, name: str) -> Round:
+        '''The first line is the summary in the reference.'''
+        study = study_for_researcher(request.user, name)
+        return sample.grow_sample(study, request.given["count"])
+
+    urlpatterns = routes.urlpatterns
+
+Check access before reading `request.given`, so that an outsider learns nothing from a refusal. A function's name is
+its operation's id, which must be unique.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cached_property, partialmethod
 from typing import Any
 
-from rest_framework.exceptions import ValidationError
+from django.http import HttpResponseBase, QueryDict
+from django.urls import URLPattern, path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import ParseError
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import exception_handler
+from rest_framework.views import APIView
 
-from metadata.support.errors import MOST_PROBLEMS_SHOWN, Conflict, Problem, Refused
+from metadata.support.access import User
+from metadata.support.api_errors import Error
+from metadata.support.errors import Problem, Refused
+from metadata.support.names import suggestion
 
-
-def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, ValidationError):
-        error = Refused(_field_problems(error.detail))
-    if isinstance(error, Refused):
-        problems = [asdict(problem) for problem in error.problems[:MOST_PROBLEMS_SHOWN]]
-        return Response({"detail": str(error), "problems": problems}, 409 if isinstance(error, Conflict) else 400)
-    response = exception_handler(error, context)
-    if response is not None:
-        response.data = {"detail": response.data["detail"], "problems": []}
-    return response
+Shape = type[serializers.Serializer]
+Action = Callable[..., Any]
+OBJECT = OpenApiTypes.OBJECT
+LARGEST_INTEGER = 2**31 - 1
 
 
-def _field_problems(detail: Any, field: str = "") -> Iterator[Problem]:
-    if isinstance(detail, dict):
-        for name, inner in detail.items():
-            yield from _field_problems(inner, field if name == "non_field_errors" else f"{field}.{name}".lstrip("."))
-    elif isinstance(detail, list):
-        for index, inner in enumerate(detail):
-            yield from _field_problems(inner, field if isinstance(inner, str) else f"{field}[{index}]")
-    else:
-        yield Problem(str(detail), field=field)
+class Pages(PageNumberPagination):
+    page_size = 1_000
+    page_size_query_param = "page_size"
+    max_page_size = 10_000
+
+
+class Paging(serializers.Serializer):
+    """The base of a paged route's filters."""
+
+    page = serializers.IntegerField(min_value=1, max_value=LARGEST_INTEGER, required=False)
+    page_size = serializers.IntegerField(min_value=1, max_value=Pages.max_page_size, default=Pages.page_size)
+
+
+class ApiRequest(Request):
+    user: User  # type: ignore[assignment]
+    takes: Shape
+    query: Shape
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        """The body, as the route's `takes` accepts it."""
+        return valid(self.takes, self.data)
+
+    @cached_property
+    def asked(self) -> dict[str, Any]:
+        """The address's parameters, as the route's `query` accepts them."""
+        return valid(self.query, self.query_params)
+
+
+def valid(shape: Shape, data: Any) -> dict[str, Any]:
+    """An unknown name is refused: a mistyped filter or setting must not pass for its default."""
+    serializer = shape(data=data)
+    names = [name for name, field in serializer.fields.items() if not field.read_only]
+    if isinstance(data, Mapping) and (unknown := [name for name in data if name not in names]):
+        raise Refused(Problem("There is no such field.", suggestion(name, names), field=name) for name in unknown[:50])
+    if isinstance(data, QueryDict):
+        for field in serializer.fields.values():
+            # DRF takes an absent boolean for an unticked box, and so for false.
+            field.default_empty_html = serializers.empty
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def page_of(request: ApiRequest, rows: Any, shown: Callable[[list[Any]], Any]) -> Response:
+    """For a paged route that does more with a page's rows than pass them to its serializer."""
+    pages = Pages()
+    pages.page_size = request.asked["page_size"]
+    return pages.get_paginated_response(shown(pages.paginate_queryset(rows, request) or []))
+
+
+class _Json(JSONParser):
+    def parse(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().parse(*args, **kwargs)
+        except RecursionError:
+            raise ParseError("The JSON is nested too deeply.") from None
+
+
+class _AnyAccept(DefaultContentNegotiation):
+    """The route decides what it sends: asking a download for text/csv is no fault."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class _View(APIView):
+    parser_classes = (_Json, MultiPartParser)
+    content_negotiation_class = _AnyAccept
+    metadata_class = None
+
+    def initialize_request(self, request: Any, *args: Any, **kwargs: Any) -> Request:
+        made = super().initialize_request(request, *args, **kwargs)
+        made.__class__ = ApiRequest
+        return made
+
+
+class Routes:
+    """A group of routes, under one heading in the reference."""
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+        self._handlers: dict[str, dict[str, Action]] = {}
+
+    def route(
+        self,
+        method: str,
+        address: str,
+        *,
+        takes: Shape | None = None,
+        query: Shape | None = None,
+        gives: Any = None,
+        paged: bool = False,
+        downloads: tuple[str, ...] = (),
+        status: int = 200,
+        also: Mapping[int, Any] | None = None,
+    ) -> Callable[[Action], Action]:
+        """What the function returns goes through `gives`: a serializer, or OBJECT for data that is sent as it is.
+
+        With `paged` it returns all rows, in a fixed order, and `query` extends Paging. A response that it returns is
+        sent as it is: `downloads` names such a file's media types, and `also` other statuses with what they give.
+        A route that gives nothing answers 204. A `takes` with a FileField is sent as multipart/form-data.
+        """
+        query = query or (Paging if paged else None)
+
+        def register(action: Action) -> Action:
+            def handler(view: APIView, request: ApiRequest, **place: Any) -> HttpResponseBase:
+                request.takes, request.query = takes or serializers.Serializer, query or serializers.Serializer
+                result = action(request, **place)
+                if isinstance(result, HttpResponseBase):
+                    return result
+                if gives is None:
+                    return Response(status=204)
+                if paged:
+                    return page_of(request, result, lambda rows: gives(rows, many=True).data)
+                return Response(result if gives is OBJECT else gives(result).data, status)
+
+            answers: dict[Any, Any] = {(status, kind): OpenApiTypes.BINARY for kind in downloads}
+            if gives is not None:
+                answers[status, "application/json"] = _page_shape(gives) if paged else gives
+            summary, _, description = (inspect.getdoc(action) or "").partition("\n")
+            self._handlers.setdefault(address, {})[method] = extend_schema(
+                operation_id=action.__name__,
+                summary=summary,
+                description=description.strip(),
+                tags=[self.tag],
+                parameters=[query] if query else [],
+                request=_body(takes),
+                responses={**(answers or {204: None}), **(also or {}), "4XX": OpenApiResponse(Error, "Refused.")},
+            )(handler)
+            return action
+
+        return register
+
+    get = partialmethod(route, "get")
+    post = partialmethod(route, "post")
+    put = partialmethod(route, "put")
+    patch = partialmethod(route, "patch")
+    delete = partialmethod(route, "delete")
+
+    @property
+    def urlpatterns(self) -> list[URLPattern]:
+        views = {address: type("View", (_View,), dict(handlers)) for address, handlers in self._handlers.items()}
+        return [path(address, view.as_view()) for address, view in views.items()]  # type: ignore[attr-defined]
+
+
+def _body(takes: Shape | None) -> dict[str, Shape] | None:
+    if takes is None:
+        return None
+    fields = [getattr(field, "child", field) for field in takes._declared_fields.values()]
+    has_file = any(isinstance(field, serializers.FileField) for field in fields)
+    return {"multipart/form-data" if has_file else "application/json": takes}
+
+
+_PAGE_SHAPES: dict[Shape, Shape] = {}
+
+
+def _page_shape(row: Shape) -> Shape:
+    fields = {
+        "count": serializers.IntegerField(),
+        "next": serializers.URLField(allow_null=True),
+        "previous": serializers.URLField(allow_null=True),
+        "results": row(many=True),
+    }
+    return _PAGE_SHAPES.setdefault(row, type(f"PageOf{row.__name__}", (serializers.Serializer,), fields))

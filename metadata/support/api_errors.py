@@ -1,0 +1,48 @@
+"""The API's one error shape: {"detail": sentence, "problems": [{"message", "cure", "file", "line", "field"}]}."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from metadata.support.errors import MOST_PROBLEMS_SHOWN, Conflict, Problem, Refused
+
+
+class ErrorProblem(serializers.Serializer):
+    message = serializers.CharField()
+    cure = serializers.CharField(allow_blank=True)
+    file = serializers.CharField(allow_blank=True)
+    line = serializers.IntegerField(allow_null=True)
+    field = serializers.CharField(allow_blank=True)
+
+
+class Error(serializers.Serializer):
+    detail = serializers.CharField()
+    problems = ErrorProblem(many=True)
+
+
+def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, ValidationError):
+        error = Refused(_field_problems(error.detail))
+    if isinstance(error, Refused):
+        problems = [asdict(problem) for problem in error.problems[:MOST_PROBLEMS_SHOWN]]
+        return Response({"detail": str(error), "problems": problems}, 409 if isinstance(error, Conflict) else 400)
+    response = exception_handler(error, context)
+    if response is not None:
+        response.data = {"detail": response.data["detail"], "problems": []}
+    return response
+
+
+def _field_problems(detail: Any, field: str = "") -> Iterator[Problem]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from _field_problems(inner, field if name == "non_field_errors" else f"{field}.{name}".lstrip("."))
+    elif isinstance(detail, list):
+        for index, inner in enumerate(detail):
+            yield from _field_problems(inner, field if isinstance(inner, str) else f"{field}[{index}]")
+    else:
+        yield Problem(str(detail), field=field)
