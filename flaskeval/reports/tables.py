@@ -110,7 +110,7 @@ class Table:
     def footnotes(self) -> list[str]:
         """What the marks mean, and why each missing value or interval is missing."""
         notes = []
-        if any(cell.mark for cell in self.cells()):
+        if any(cell.mark or SMALL_MARK in cell.text for cell in self.cells()):
             notes.append(f"{SMALL_MARK} Fewer than {SMALL_SLICE} instances.")
         if any(cell.estimate.approximate for cell in self.cells()):
             notes.append(f"{APPROXIMATE_MARK} The interval comes from binned scores. The value is exact.")

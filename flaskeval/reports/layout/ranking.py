@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from flaskeval.agreement import Estimate
-from flaskeval.agreement.estimate import FEWEST_INSTANCES, SMALL_SLICE
+from flaskeval.agreement.estimate import FEWEST_INSTANCES
 from flaskeval.reports.figures.ranking import MOST_RANKED
 from flaskeval.reports.layout.phrases import excludes_zero, some_of, stated
 from flaskeval.reports.layout.profiles import Evaluator
 from flaskeval.reports.system_results import Ranking
-from flaskeval.reports.tables import SMALL_MARK, AnyChart, Cell, Chart, Panel, Part, Row, Table
+from flaskeval.reports.tables import AnyChart, Cell, Chart, Panel, Part, Row, Table
 
 
 def ranking_part(evaluator: Evaluator, ranking: Ranking) -> Part:
@@ -31,8 +31,6 @@ def ranking_part(evaluator: Evaluator, ranking: Ranking) -> Part:
     chart = Chart(f"Overall score from {evaluator.name}.", [Panel("", points)])
     charts: list[AnyChart] = [chart] if len(ranking.standings) > 1 else []
     notes = _thin_skills(evaluator, ranking)
-    if any(SMALL_MARK in row.cells[-1].text for row in rows) and not any(cell.mark for cell in table.cells()):
-        notes.insert(0, f"{SMALL_MARK} Fewer than {SMALL_SLICE} instances.")
     if ranking.standings and ranking.unranked:
         notes.append(f"Only the {MOST_RANKED} highest systems are compared. Filter by system to compare others.")
     if reversed_pairs := [
