@@ -1,10 +1,12 @@
 """Loading a scores table into a study."""
 
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import PurePath
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from annotation.models import Criterion, Rater, Score, Study
 from annotation.panel.slots import lock_panel, seat_imported_labelers
@@ -12,11 +14,14 @@ from annotation.scores.values import shown
 from metadata.files import Source
 from metadata.files.columns import fold
 from metadata.files.scores import ScoreRow, read_scores
+from metadata.importing.outcome import ONLY_A_CHECK
+from metadata.importing.progress import SILENT, Progress
 from metadata.models import Response
+from metadata.support.bulk import insert_rows
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import suggestion
 
-BATCH = 5_000
+Placed = tuple[ScoreRow, int, int]  # A row with its criterion and response.
 
 
 @dataclass(frozen=True)
@@ -25,9 +30,14 @@ class ScoresImported:
     unchanged: int
     raters: int
     notes: list[str]
+    dry_run: bool = False
+
+    def counts(self) -> dict[str, int]:
+        return {"added": self.added, "unchanged": self.unchanged}
 
     def __str__(self) -> str:
-        return f"Scores: {self.added:,} added, {self.unchanged:,} already there. Raters in the file: {self.raters:,}."
+        told = f"Scores: {self.added:,} added, {self.unchanged:,} already there. Raters in the file: {self.raters:,}."
+        return f"{told} {ONLY_A_CHECK}" if self.dry_run else told
 
 
 class _BadRow(Exception):
@@ -35,55 +45,95 @@ class _BadRow(Exception):
         self.field, self.message, self.cure = field, message, cure
 
 
-def import_scores(source: Source, study: Study) -> ScoresImported:
+class _Faults:
+    """The same fault on many lines is told once, at the first."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self.problems: dict[tuple[str, int], Problem] = {}
+
+    def add(self, bad: _BadRow, line: int) -> None:
+        problem = Problem(bad.message, bad.cure, self._file, line, bad.field)
+        self.problems.setdefault((bad.message, line if bad.field == "score" else 0), problem)
+
+
+def import_scores(
+    source: Source, study: Study, *, dry_run: bool = False, progress: Progress = SILENT
+) -> ScoresImported:
     """All or nothing. A score that is already there is left alone, and one that contradicts it is refused."""
+    progress.step(f"Reading {PurePath(source.name).name}")
     file = read_scores(source)
-    with transaction.atomic():
-        panel = lock_panel(study.pk)
-        units, raters = _Units(study), _Raters(study, file.rows)
-        stored = Score.objects.real(study).values_list("rater", "criterion", "response", "run", "value")
-        values = {tuple(key): value for *key, value in stored}
-        new = []
-        problems: dict[tuple[str, int], Problem] = {}
-        for row in file.rows:
-            try:
-                rater = raters.find(row)
-                criterion, response = units.find(row)
-                _check_value(row, study)
-                key = (rater.pk, criterion, response, row.run)
-                if key not in values:
-                    raters.check_may_gain(rater, row)
-                    values[key] = row.score
-                    new.append((*key, row))
-                elif values[key] != row.score:
-                    message = f"'{row.rater}' has already given {shown(values[key])} here, not {shown(row.score)}."
-                    raise _BadRow("score", message, "Correct the file, or load it under another rater's name.")
-            except _BadRow as bad:
-                # The same fault on many lines is told once, at the first.
-                problems.setdefault(
-                    (bad.message, row.line if bad.field == "score" else 0),
-                    Problem(bad.message, bad.cure, source.name, row.line, bad.field),
-                )
-        if problems:
-            raise Refused(problems.values())
-        for start in range(0, len(new), BATCH):
-            Score.objects.bulk_create(_score(*fields) for fields in new[start : start + BATCH])
-        study.raters.filter(pk__in={rater for rater, *_ in new}).update(imported=True)
-        seat_imported_labelers(study, panel)
-    return ScoresImported(len(new), len(file.rows) - len(new), len({row.rater for row in file.rows}), file.notes)
+    progress.file_read(source, file.rows)
+    progress.step("Comparing with what is stored")
+    faults, items = _Faults(source.name), _items(study)
+    placed = _place(file.rows, study, faults)
+
+    # Labelers wait from here on, and only if something may be stored.
+    storing = not dry_run and not faults.problems
+    with transaction.atomic() if storing else nullcontext():
+        panel = lock_panel(study.pk) if storing else None
+        if panel and _items(study) != items:  # An instance was corrected meanwhile.
+            placed = _place(file.rows, study, faults)
+        raters = _Raters(study, file.rows)
+        new = _not_yet_stored(placed, study, raters, faults)
+        if faults.problems:
+            raise Refused(sorted(faults.problems.values(), key=lambda problem: problem.line or 0))
+        if panel:
+            _store(new, raters.save({row.rater for row, _, _ in new}), progress)
+            seat_imported_labelers(study, panel)
+    names = {row.rater for row in file.rows}
+    return ScoresImported(len(new), len(file.rows) - len(new), len(names), file.notes, dry_run)
 
 
-def _score(rater: int, criterion: int, response: int, run: int, row: ScoreRow) -> Score:
-    return Score(
-        rater_id=rater,
-        criterion_id=criterion,
-        response_id=response,
-        run=run,
-        value=row.score,
-        comment=row.comment,
-        seconds=row.seconds,
-        created_at=None if row.time is None else datetime.fromtimestamp(row.time, UTC),
-    )
+def _items(study: Study) -> set[int]:
+    return set(study.items.filter(retired=False).values_list("pk", flat=True))
+
+
+def _place(rows: list[ScoreRow], study: Study, faults: _Faults) -> list[Placed]:
+    units, placed = _Units(study), []
+    for row in rows:
+        try:
+            criterion, response = units.find(row)
+            _check_value(row, study)
+            placed.append((row, criterion, response))
+        except _BadRow as bad:
+            faults.add(bad, row.line)
+    return placed
+
+
+def _not_yet_stored(placed: list[Placed], study: Study, raters: "_Raters", faults: _Faults) -> list[Placed]:
+    stored = Score.objects.real(study).filter(rater__in=raters.stored)
+    values = {
+        tuple(key): value for *key, value in stored.values_list("rater__name", "criterion", "response", "run", "value")
+    }
+    new = []
+    for entry in placed:
+        row, criterion, response = entry
+        key = (row.rater, criterion, response, row.run)
+        try:
+            rater = raters.find(row)
+            if key not in values:
+                raters.check_may_gain(rater, row)
+                values[key] = row.score
+                new.append(entry)
+            elif values[key] != row.score:
+                message = f"'{row.rater}' has already given {shown(values[key])} here, not {shown(row.score)}."
+                raise _BadRow("score", message, "Correct the file, or load it under another rater's name.")
+        except _BadRow as bad:
+            faults.add(bad, row.line)
+    return new
+
+
+def _store(new: list[Placed], rater_ids: dict[str, int], progress: Progress) -> None:
+    adapt = connection.ops.adapt_datetimefield_value
+    times = {row.time for row, _, _ in new}
+    moments = {time: None if time is None else adapt(datetime.fromtimestamp(time, UTC)) for time in times}
+    fields = ("rater", "criterion", "response", "run", "value", "comment", "seconds", "created_at")
+    rows = [
+        (rater_ids[row.rater], criterion, response, row.run, row.score, row.comment, row.seconds, moments[row.time])
+        for row, criterion, response in new
+    ]
+    insert_rows(Score, rows, fields, lambda done: progress.step("Storing scores", done, len(rows)))
 
 
 def _check_value(row: ScoreRow, study: Study) -> None:
@@ -101,14 +151,21 @@ class _Raters:
     """The study's raters by name, with those that the file brings."""
 
     def __init__(self, study: Study, rows: list[ScoreRow]) -> None:
-        self._known = {rater.name: rater for rater in study.raters.all()}
+        kinds = {row.rater: row.kind for row in rows}
+        self._study = study
         self._simulated = {row.rater for row in rows if row.simulated}
-        newcomers = study.raters.bulk_create(
-            Rater(study=study, name=name, kind=kind, imported=True, simulated=name in self._simulated)
-            for name, kind in {row.rater: row.kind for row in rows}.items()
-            if name not in self._known
-        )
-        self._known |= {rater.name: rater for rater in newcomers}
+        self.stored = [rater for rater in study.raters.all() if rater.name in kinds]
+        self._known = {
+            name: Rater(study=study, name=name, kind=kind, imported=True, simulated=name in self._simulated)
+            for name, kind in kinds.items()
+        } | {rater.name: rater for rater in self.stored}
+
+    def save(self, gaining: set[str]) -> dict[str, int]:
+        """Stores the newcomers, marks those who gain scores, and returns everyone's id by name."""
+        Rater.objects.bulk_create(rater for rater in self._known.values() if not rater.pk)
+        marked = [rater.pk for rater in self.stored if rater.name in gaining]
+        self._study.raters.filter(pk__in=marked).update(imported=True)
+        return {name: rater.pk for name, rater in self._known.items()}
 
     def find(self, row: ScoreRow) -> Rater:
         rater = self._known[row.rater]

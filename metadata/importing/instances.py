@@ -1,69 +1,33 @@
-"""Stores a file of instances."""
+"""What a file of instances changes in a dataset."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import transaction
-
 from metadata.correcting import SENSITIVE_SKILL, TAG_FIELDS, TEXT_FIELDS, uses_of
-from metadata.datasets import get_dataset
-from metadata.files import Source
 from metadata.files.columns import listing, quoted
-from metadata.files.instances import InstanceFile, InstanceRow, read_instances
+from metadata.files.instances import InstanceFile, InstanceRow
 from metadata.files.newlines import with_real_newlines
+from metadata.importing.draft import Draft
 from metadata.importing.outcome import Outcome
-from metadata.importing.subsets import mark_subset
-from metadata.models import Dataset, Instance
-from metadata.rubrics import known_skill_names
+from metadata.models import Instance
 from metadata.support.errors import Problem, Refused
-from metadata.support.names import check_name
 
 
-def import_instances(
-    source: Source,
-    dataset_name: str,
-    *,
-    subset: str = "",
-    dry_run: bool = False,
-    convert_newlines: bool = False,
-    update_tags: bool = False,
-) -> Outcome:
-    """Adds the file's instances, creating the dataset. With `subset`, marks those already there instead."""
-    check_name(dataset_name, "dataset")
-    if subset:
-        check_name(subset, "subset")
-    file = read_instances(source, known_skill_names())
-    outcome = Outcome("instances", dataset_name, file.notes, dry_run)
-    with transaction.atomic():
-        if subset:
-            mark_subset(get_dataset(dataset_name, lock=True), subset, source.name, file.rows, outcome)
-        else:
-            dataset, _ = Dataset.objects.select_for_update().get_or_create(name=dataset_name)
-            _store(dataset, source.name, file, outcome, convert_newlines, update_tags)
-        transaction.set_rollback(dry_run)
-    return outcome
-
-
-def _store(dataset: Dataset, name: str, file: InstanceFile, outcome: Outcome, convert: bool, retag: bool) -> None:
-    versions: dict[str, list[Instance]] = defaultdict(list)
-    for instance in dataset.instances.order_by("pk"):
-        versions[instance.key].append(instance)
+def plan_instances(draft: Draft, name: str, file: InstanceFile, outcome: Outcome, convert: bool, retag: bool) -> None:
+    versions = draft.versions
     known = [(row, versions[row.key]) for row in file.rows if row.key in versions]
     _refuse_other_text(name, known, [field for field in TEXT_FIELDS if field in file.columns])
 
     start = max((copies[-1].position for copies in versions.values()), default=-1) + 1
     new = [
-        Instance(dataset=dataset, position=position, **_fields(row))
+        Instance(dataset=draft.dataset, position=position, **_fields(row))
         for position, row in enumerate((row for row in file.rows if row.key not in versions), start)
     ]
     stored = [copies[-1] for _, copies in known]
     changed = _retag(name, known, [field for field in TAG_FIELDS if field in file.columns], retag, outcome)
     changed |= _mend_newlines(name, [*new, *stored], convert, outcome)
-    Instance.objects.bulk_create(new, batch_size=1000)
-    Instance.objects.bulk_update(
-        [instance for instance in stored if instance.key in changed], [*TEXT_FIELDS, *TAG_FIELDS], batch_size=100
-    )
+    draft.add_instances(new)
+    draft.changed_instances |= {each.key: each for each in stored if each.pk and each.key in changed}
     outcome.added = len(new)
     outcome.updated = sum(instance.key in changed for instance in stored)
     outcome.unchanged = len(stored) - outcome.updated
@@ -87,7 +51,7 @@ def _refuse_other_text(name: str, known: Sequence[tuple[InstanceRow, list[Instan
     problems = [
         Problem(
             f"The id {quoted(row.key)} already has other text.",
-            "Use another id or dataset, or correct the instance on its page. A subset's file needs --subset.",
+            "Use another id or dataset, or correct the instance on its page. A subset's file needs “Subset” (--subset).",
             name,
             row.line,
             differences(row, copies[-1])[0],
@@ -115,7 +79,7 @@ def _retag(
     if differing and not retag:
         outcome.notes.append(
             f"{name}: the stored tags of {listing(differing)} differ from the file's and were kept. "
-            "To take the file's, load it again with “Update tags” (--update-tags)."
+            "To take the file's, use “Update tags” (--update-tags)."
         )
     return set(differing) if retag else set()
 
@@ -131,7 +95,7 @@ def _mend_newlines(name: str, instances: list[Instance], convert: bool, outcome:
         if mendable:
             outcome.notes.append(
                 f"{name}: instances that seem to have \\n written in place of line breaks: {len(mendable):,}. "
-                "To mend them, load the file again with “Convert line breaks” (--convert-newlines)."
+                "To mend them, use “Convert line breaks” (--convert-newlines)."
             )
         return set()
     converted, in_use = set(), []

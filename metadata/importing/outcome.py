@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+ONLY_A_CHECK = "This was only a check: nothing was stored."
+
 
 @dataclass
 class Outcome:
@@ -14,8 +16,10 @@ class Outcome:
     unchanged: int = 0
     skipped: int = 0
 
+    def counts(self) -> dict[str, int]:
+        return {"added": self.added, "updated": self.updated, "unchanged": self.unchanged, "skipped": self.skipped}
+
     def __str__(self) -> str:
-        others = {"updated": self.updated, "unchanged": self.unchanged, "skipped": self.skipped}
-        counts = [f"{self.added:,} added", *(f"{count:,} {word}" for word, count in others.items() if count)]
+        counts = [f"{count:,} {word}" for word, count in self.counts().items() if count or word == "added"]
         summary = f"{self.noun.capitalize()} in '{self.dataset_name}': {', '.join(counts)}."
-        return f"{summary} This was only a check: nothing was stored." if self.dry_run else summary
+        return f"{summary} {ONLY_A_CHECK}" if self.dry_run else summary

@@ -1,49 +1,23 @@
-"""Stores files of responses."""
+"""What files of responses change in a dataset. They are joined to its instances by id."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-
-from django.db import transaction
-
-from metadata.datasets import get_dataset
-from metadata.files import Source
 from metadata.files.columns import listing, quoted
-from metadata.files.responses import ResponseFile, ResponseRow, read_responses
+from metadata.files.responses import ResponseFile, ResponseRow
+from metadata.importing.draft import Draft
 from metadata.importing.outcome import Outcome
-from metadata.models import Dataset, Response
-from metadata.support.errors import Problem, Refused
+from metadata.models import Dataset
+from metadata.support.errors import Problem
 
 
-def import_responses(
-    sources: Iterable[Source],
-    dataset_name: str,
-    *,
-    system: str = "",
-    skip_unknown: bool = False,
-    dry_run: bool = False,
-) -> Outcome:
-    """Joins responses to the dataset's instances by id. A problem in any file refuses them all."""
-    files, problems = [], []
-    for source in sources:
-        try:
-            files.append(read_responses(source, system))
-        except Refused as refusal:
-            problems += refusal.problems
-    outcome = Outcome("responses", dataset_name, [note for file in files for note in file.notes], dry_run)
-    with transaction.atomic():
-        dataset = get_dataset(dataset_name, lock=True)
-        instance_ids = dict(dataset.instances.filter(superseded_at=None).values_list("key", "pk"))
-        for file in files:
-            if unknown := [row for row in file.rows if row.instance not in instance_ids]:
-                if _mostly_unknown(file, unknown):
-                    problems.append(_wrong_dataset(file, unknown, dataset))
-                    continue
-                problems += _skip_or_refuse(file, unknown, skip_unknown, outcome)
-            problems += _store(file, dataset, instance_ids, outcome)
-        if problems:
-            raise Refused(problems)
-        transaction.set_rollback(dry_run)
-    return outcome
+def plan_responses(draft: Draft, files: list[ResponseFile], skip_unknown: bool, outcome: Outcome) -> list[Problem]:
+    keys, problems = draft.instance_keys(), []
+    for file in files:
+        if unknown := [row for row in file.rows if row.instance not in keys]:
+            if _mostly_unknown(file, unknown):
+                problems.append(_wrong_dataset(file, unknown, draft.dataset))
+                continue
+            problems += _skip_or_refuse(file, unknown, skip_unknown, outcome)
+        problems += _add(draft, file.name, [row for row in file.rows if row.instance in keys], outcome)
+    return problems
 
 
 def _ids(rows: list[ResponseRow]) -> list[str]:
@@ -77,24 +51,16 @@ def _skip_or_refuse(file: ResponseFile, unknown: list[ResponseRow], skip: bool, 
     ]
 
 
-def _store(file: ResponseFile, dataset: Dataset, instance_ids: dict[str, int], outcome: Outcome) -> list[Problem]:
-    by_system = defaultdict(list)
-    for row in file.rows:
-        if row.instance in instance_ids:
-            by_system[row.system].append(row)
+def _add(draft: Draft, file: str, rows: list[ResponseRow], outcome: Outcome) -> list[Problem]:
     problems = []
-    for name, rows in by_system.items():
-        system, _ = dataset.systems.get_or_create(name=name)
-        stored = dict(system.responses.values_list("instance_id", "text"))
-        new = []
-        for row in rows:
-            instance_id = instance_ids[row.instance]
-            if instance_id not in stored:
-                new.append(Response(instance_id=instance_id, system_id=system.pk, text=row.text))
-            elif stored[instance_id] != row.text:
-                message = f"{quoted(name)} already has another response to {quoted(row.instance)}."
-                problems.append(Problem(message, "Load it under another system name.", file.name, row.line, "text"))
-        Response.objects.bulk_create(new, batch_size=1000)
-        outcome.added += len(new)
-        outcome.unchanged += len(rows) - len(new)
+    for row in rows:
+        stored = draft.texts_of(row.system).get(row.instance)
+        if stored is None:
+            draft.add_response(row.system, row.instance, row.text)
+            outcome.added += 1
+        elif stored == row.text:
+            outcome.unchanged += 1
+        else:
+            message = f"{quoted(row.system)} already has another response to {quoted(row.instance)}."
+            problems.append(Problem(message, "Load it under another system name.", file, row.line, "text"))
     return problems

@@ -5,13 +5,13 @@ from collections import defaultdict
 from metadata.files.columns import listing
 from metadata.files.instances import InstanceRow
 from metadata.files.newlines import with_real_newlines
+from metadata.importing.draft import Draft
 from metadata.importing.outcome import Outcome
-from metadata.models import Dataset, Instance
 from metadata.support.errors import Problem, Refused
 
 
-def mark_subset(dataset: Dataset, subset: str, file: str, rows: list[InstanceRow], outcome: Outcome) -> None:
-    versions = list(dataset.instances.all())
+def mark_subset(draft: Draft, subset: str, file: str, rows: list[InstanceRow], outcome: Outcome) -> None:
+    versions = [version for copies in draft.versions.values() for version in copies]
     current = {instance.key: instance for instance in versions if not instance.superseded_at}
     by_instruction = defaultdict(list)
     for version in versions:
@@ -25,13 +25,13 @@ def mark_subset(dataset: Dataset, subset: str, file: str, rows: list[InstanceRow
         if not alike:
             unmatched.append(row.key)
     if not keys:
-        message = f"None of its instructions is in '{dataset.name}'."
+        message = f"None of its instructions is in '{draft.dataset.name}'."
         raise Refused(Problem(message, "To load it as a dataset of its own, name no subset.", file))
 
     unmarked = [current[key] for key in keys if subset not in current[key].subsets]
     for instance in unmarked:
         instance.subsets.append(subset)
-    Instance.objects.bulk_update(unmarked, ["subsets"], batch_size=500)
+        draft.marked_instances[instance.key] = instance
     outcome.updated, outcome.unchanged, outcome.skipped = len(unmarked), len(keys) - len(unmarked), len(unmatched)
     if unmatched:
         outcome.notes.append(

@@ -1,9 +1,11 @@
+import sys
 from argparse import ArgumentParser
 from typing import Any
 
 from annotation.scores.importing import import_scores
 from annotation.studies import get_study
 from metadata.files.options import add_file_options, source_at
+from metadata.importing.progress import TerminalProgress
 from metadata.support import commands
 
 
@@ -14,9 +16,11 @@ class Command(commands.Command):
         parser.add_argument("file", metavar="FILE", help="columns: instance, system, skill, rater, score, [kind, run]")
         parser.add_argument("--study", required=True)
         add_file_options(parser, scores=True)
+        parser.add_argument("--dry-run", action="store_true", help="check and count, but store nothing")
 
-    def handle(self, *, file: str, study: str, **options: Any) -> None:
-        result = import_scores(source_at(file, options), get_study(study))
+    def handle(self, *, file: str, study: str, dry_run: bool, **options: Any) -> None:
+        with TerminalProgress(sys.stderr) as progress:
+            result = import_scores(source_at(file, options), get_study(study), dry_run=dry_run, progress=progress)
         for note in result.notes:
             self.note(note)
         self.stdout.write(str(result))

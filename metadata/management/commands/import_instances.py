@@ -1,9 +1,11 @@
+import sys
 from typing import Any
 
 from django.core.management import CommandParser
 
 from metadata.files.options import source_at
 from metadata.importing import import_instances
+from metadata.importing.progress import TerminalProgress
 from metadata.management.importing import ImportCommand
 
 
@@ -22,4 +24,6 @@ class Command(ImportCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         source = source_at(options["file"], options)
         chosen = {name: options[name] for name in ("subset", "dry_run", "convert_newlines", "update_tags")}
-        self.report(import_instances(source, options["dataset"], **chosen))
+        with TerminalProgress(sys.stderr) as progress:
+            outcome = import_instances(source, options["dataset"], progress=progress, **chosen)
+        self.report(outcome)

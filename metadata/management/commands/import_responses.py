@@ -1,9 +1,11 @@
+import sys
 from typing import Any
 
 from django.core.management import CommandParser
 
 from metadata.files.options import source_at
 from metadata.importing import import_responses
+from metadata.importing.progress import TerminalProgress
 from metadata.management.importing import ImportCommand
 
 
@@ -19,4 +21,6 @@ class Command(ImportCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         sources = (source_at(path, options) for path in options["files"])
         chosen = {name: options[name] for name in ("system", "skip_unknown", "dry_run")}
-        self.report(import_responses(sources, options["dataset"], **chosen))
+        with TerminalProgress(sys.stderr) as progress:
+            outcome = import_responses(sources, options["dataset"], progress=progress, **chosen)
+        self.report(outcome)

@@ -1,0 +1,117 @@
+"""An import reads its files, compares them with the dataset, and stores. Only the last two hold a lock."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+from django.db import transaction
+
+from metadata.datasets import get_dataset
+from metadata.files import Source
+from metadata.files.instances import InstanceFile, read_instances
+from metadata.files.responses import ResponseFile, read_responses
+from metadata.importing.draft import Draft
+from metadata.importing.instances import plan_instances
+from metadata.importing.outcome import Outcome
+from metadata.importing.progress import SILENT, Progress
+from metadata.importing.responses import plan_responses
+from metadata.importing.subsets import mark_subset
+from metadata.models import Dataset
+from metadata.rubrics import known_skill_names
+from metadata.support.errors import Problem, Refused
+from metadata.support.names import check_name
+
+File = TypeVar("File", InstanceFile, ResponseFile)
+
+
+def import_instances(source: Source, dataset_name: str, **options: Any) -> Outcome:
+    """One file of instances, with the options of `import_files`."""
+    return import_files(dataset_name, [source], [], **options)[0]
+
+
+def import_responses(sources: Iterable[Source], dataset_name: str, **options: Any) -> Outcome:
+    """Files of responses, with the options of `import_files`."""
+    outcomes = import_files(dataset_name, [], list(sources), **options)
+    return outcomes[0] if outcomes else Outcome("responses", dataset_name)
+
+
+def import_files(
+    dataset_name: str,
+    instances: Sequence[Source],
+    responses: Sequence[Source],
+    *,
+    subset: str = "",
+    system: str = "",
+    convert_newlines: bool = False,
+    update_tags: bool = False,
+    skip_unknown: bool = False,
+    dry_run: bool = False,
+    progress: Progress = SILENT,
+) -> list[Outcome]:
+    """An outcome for each file of instances, then one for all responses. A problem in any file refuses them all.
+
+    Instances create the dataset. With `subset` they add nothing, and mark those already there.
+    """
+    may_create = bool(instances) and not subset
+    if may_create:
+        check_name(dataset_name, "dataset")
+    if subset:
+        check_name(subset, "subset")
+    problems: list[Problem] = []
+    skills = known_skill_names()
+    instance_files = _read(instances, lambda source: read_instances(source, skills), problems, progress)
+    instances_are_whole = not problems
+    response_files = _read(responses, lambda source: read_responses(source, system), problems, progress)
+
+    # Files that are already refused are still compared, to tell all problems at once, but need no lock.
+    storing = not dry_run and not problems
+    with transaction.atomic() if storing else nullcontext():
+        progress.step("Comparing with what is stored")
+        draft = Draft(_dataset(dataset_name, may_create, storing))
+        outcomes = []
+        for name, file in instance_files:
+            outcome = Outcome("instances", dataset_name, file.notes, dry_run)
+            try:
+                if subset:
+                    mark_subset(draft, subset, name, file.rows, outcome)
+                else:
+                    plan_instances(draft, name, file, outcome, convert_newlines, update_tags)
+            except Refused as refusal:
+                problems += refusal.problems
+                instances_are_whole = False
+            outcomes.append(outcome)
+        # Without all the instances, good responses would be blamed for unknown ids.
+        if response_files and instances_are_whole:
+            files = [file for _, file in response_files]
+            outcomes.append(Outcome("responses", dataset_name, [note for f in files for note in f.notes], dry_run))
+            problems += plan_responses(draft, files, skip_unknown, outcomes[-1])
+        if problems:
+            raise Refused(problems)
+        if storing:
+            draft.store(progress)
+    return outcomes
+
+
+def _read(
+    sources: Sequence[Source], read: Callable[[Source], File], problems: list[Problem], progress: Progress
+) -> list[tuple[str, File]]:
+    files = []
+    for number, source in enumerate(sources, 1):
+        progress.step(f"Reading {PurePath(source.name).name}", number, len(sources))
+        try:
+            file = read(source)
+        except Refused as refusal:
+            problems += refusal.problems
+        else:
+            progress.file_read(source, file.rows)
+            files.append((source.name, file))
+    return files
+
+
+def _dataset(name: str, may_create: bool, storing: bool) -> Dataset:
+    if not may_create:
+        return get_dataset(name, lock=storing)
+    if storing:
+        return Dataset.objects.select_for_update().get_or_create(name=name)[0]
+    return Dataset.objects.filter(name=name).first() or Dataset(name=name)
