@@ -54,14 +54,15 @@ class _Slot:
     value: Any = None
 
 
-_slots: OrderedDict[tuple[int, str], _Slot] = OrderedDict()
+_slots: OrderedDict[tuple[Hashable, ...], _Slot] = OrderedDict()
 _slots_turn = Lock()
 
 
 def _kept(study: Study, name: str, build: Callable[[Study], T]) -> T:
+    key = study.pk, study.created_at, name  # A restored database can give an id to another study.
     with _slots_turn:
-        slot = _slots.setdefault((study.pk, name), _Slot())
-        _slots.move_to_end((study.pk, name))
+        slot = _slots.setdefault(key, _Slot())
+        _slots.move_to_end(key)
         if len(_slots) > MOST_KEPT:
             _slots.popitem(last=False)
     with slot.turn:

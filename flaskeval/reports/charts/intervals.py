@@ -16,7 +16,7 @@ def draw_intervals(chart: Chart) -> Drawing | None:
     alone = len(chart.panels) == 1
     labels = min(max(width_of(point.label, SIZE) for point in points), 260 if alone else 172)
     values = max(width_of(cell.value, SIZE) for cell in cells) + 14
-    width = 680 if alone else 350
+    width = max(480, labels + 300) if alone else 350
     tiles = [_tile(panel, axis, chart.reference, labels, width - values, width, alone) for panel in chart.panels]
     note = "Bars are 95% intervals." + hollow_note(cells)
     if any(cell.estimate.value is not None and cell.estimate.low is None for cell in cells):
@@ -27,7 +27,7 @@ def draw_intervals(chart: Chart) -> Drawing | None:
 def _tile(
     panel: Panel, axis: Axis, reference: float | None, labels: float, right: float, width: float, alone: bool
 ) -> Tile:
-    left, top, step = labels + (12 if alone else 4), 24 if panel.title else 2, 21 if alone else 17
+    left, top, step = labels + (12 if alone else 4), 24 if panel.title else 2, 19 if alone else 17
     bottom = top + step * len(panel.points)
 
     def x(value: float) -> float:

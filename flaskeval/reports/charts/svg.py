@@ -6,11 +6,13 @@ from flaskeval.reports.charts.shapes import INKS, Area, Dot, Line, Point, Shape,
 from flaskeval.reports.charts.sheet import Sheet
 
 FONTS = "Helvetica, Arial, 'DejaVu Sans', sans-serif"
+WIDEST_TO_SHRINK = 570  # Shrunk to a phone's width, a wider tile could not be read.
 
 
 def tile_svg(tile: Tile) -> str:
     """For a page."""
-    return f"<svg {_frame(tile.width, tile.height)}>{''.join(map(_element, tile.shapes))}</svg>"
+    fit = "scrolls" if tile.width > WIDEST_TO_SHRINK else "shrinks"
+    return f"<svg class='{fit}' {_frame(tile.width, tile.height)}>{''.join(map(_element, tile.shapes))}</svg>"
 
 
 def sheet_svg(sheet: Sheet) -> bytes:
