@@ -21,13 +21,13 @@ RATERS = [("rater-1", "human"), ("rater-2", "human"), ("<b>judge</b>", "judge")]
 
 def scores(instances=4, simulated=False):
     rows = [
-        (f"q{i}", system, skill, name, kind, (i * r + s * 2 + k * i) % 6 or "N/A", "Math", 2, simulated)
+        (f"q{i}", system, skill, name, kind, (i * r + s * 2 + k * i) % 6 or "N/A", "Math", 2, 4, simulated)
         for i in range(1, instances + 1)
         for s, system in enumerate(cast.SYSTEMS)
         for k, skill in enumerate(cast.SKILLS)
         for r, (name, kind) in enumerate(RATERS)
     ]
-    return source_of("instance,system,skill,rater,kind,score,domains,difficulty,simulated", rows)
+    return source_of("instance,system,skill,rater,kind,score,domains,difficulty,words,simulated", rows)
 
 
 def command_report(name):
