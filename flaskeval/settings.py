@@ -1,5 +1,6 @@
 """Django settings. What an operator may change comes from the environment: see docs/operations.md."""
 
+import os
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,6 +10,9 @@ from flaskeval.home import data_folder, secret_key
 from metadata.support.resources import resource_folder
 
 env = environ.Env()
+
+# A report makes thousands of small matrix products, for which more threads only spin and crowd out the labelers.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 FLASKEVAL_HOME = data_folder()
 FLASKEVAL_URL = env.str("FLASKEVAL_URL", "").rstrip("/")

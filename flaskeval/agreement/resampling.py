@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from flaskeval.agreement.arrays import Codes, Floats
 
 RESAMPLES = 1000
-BLOCK = 2048  # Instances whose weights are widened to floats at one time.
+BLOCK = 256  # Instances whose weights are widened to floats at one time: few enough to stay in the cache.
+SPARSE_FROM = 8  # A dense product is quicker until there are this many cells for each entry.
 
 
 class Resamples:
@@ -42,34 +43,37 @@ class Resamples:
         return self._weights[:, 1:].T
 
     def positions(self, instances: NDArray[Any]) -> Codes:
-        if not np.isin(instances, self.instances).all():
+        found = np.searchsorted(self.instances, instances)
+        if len(found) and (found.max() == len(self.instances) or (self.instances[found] != instances).any()):
             raise ValueError("Some of these instances are not among those that were resampled.")
-        return np.searchsorted(self.instances, instances)
+        return found
 
     def totals(self, position: Codes, cell: Codes, cells: int, amount: NDArray[Any] | None = None) -> Floats:
         """Add up `amount` (default 1) by cell. Row 0 has the data's totals, and each further row a resample's."""
+        present, column = self._present(position)
+        if cells * len(present) <= SPARSE_FROM * len(cell):
+            tables = np.bincount(cell * len(present) + column, amount, cells * len(present))
+            return self.products(present, tables.reshape(cells, len(present)).astype(np.float64)).T
+
         from scipy.sparse import csc_array
 
-        present, column = np.unique(position, return_inverse=True)
         amount = np.ones(len(cell)) if amount is None else amount.astype(np.float64)
-        tables = csc_array((amount, (cell, column)), shape=(cells, len(present)))
-        totals = np.zeros((cells, 1 + self.count))
-        for start in range(0, len(present), BLOCK):
-            block = slice(start, start + BLOCK)
-            totals += tables[:, block] @ self._weights[present[block]].astype(np.float64)
-        return totals.T
+        return self.products(present, csc_array((amount, (cell, column)), shape=(cells, len(present)))).T
 
-    def products(self, position: Codes, amounts: Floats) -> Floats:
-        """As `sums`, but quicker for many rows of `amounts` that already have one column for each instance."""
-        totals = np.zeros((len(amounts), 1 + self.count))
+    def sums(self, position: Codes, *amounts: Floats) -> Floats:
+        """One row for each of `amounts`: its sum in the data, then in each resample."""
+        present, instance = self._present(position)
+        return self.products(present, np.array([np.bincount(instance, amount) for amount in amounts]))
+
+    def products(self, position: Codes, amounts: Any) -> Floats:
+        """As `sums`, for a dense or sparse matrix of `amounts` that already has one column for each instance."""
+        totals = np.zeros((amounts.shape[0], 1 + self.count))
         for start in range(0, len(position), BLOCK):
             block = slice(start, start + BLOCK)
             totals += amounts[:, block] @ self._weights[position[block]].astype(np.float64)
         return totals
 
-    def sums(self, position: Codes, *amounts: Floats) -> Floats:
-        """One row for each of `amounts`: its sum in the data, then in each resample."""
-        present, instance = np.unique(position, return_inverse=True)
-        by_instance = np.concatenate([np.bincount(instance, amount) for amount in amounts])
-        cell = np.repeat(np.arange(len(amounts)), len(present))
-        return self.totals(np.tile(present, len(amounts)), cell, len(amounts), by_instance).T
+    def _present(self, position: Codes) -> tuple[Codes, Codes]:
+        """The distinct positions, and each entry's place among them: np.unique without its sort."""
+        occurs = np.bincount(position) > 0
+        return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[position]
