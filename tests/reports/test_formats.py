@@ -8,6 +8,7 @@ import pytest
 from flaskeval.reports.charts.axes import round_ticks
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.formats import FORMATS
+from flaskeval.reports.formats.as_text import without_details
 from flaskeval.reports.report import Options, Origin
 from flaskeval.reports.scores import ScoreTable
 from tests.reports.tables import rendered, source_of
@@ -80,3 +81,11 @@ def test_the_agreement_command_touches_no_database_and_spares_its_input(cli, tmp
     assert not list(Path(cli.env["FLASKEVAL_HOME"]).glob("*.sqlite*"))
     assert "overwrite" in cli("agreement", scores, "--output", scores, status=1).stderr
     assert scores.read_bytes() == table().data
+
+
+def test_a_terminal_gets_the_main_tables_without_the_details():
+    whole = rendered(table(), "text")
+    brief = without_details(whole.encode()).decode()
+    assert "Interval and nominal alpha" in whole
+    assert "Interval and nominal alpha" not in brief
+    assert "Agreement among labelers" in brief

@@ -9,10 +9,11 @@ from flaskeval.reports.formats.common import printable, summary
 from flaskeval.reports.layout import facts, sections
 from flaskeval.reports.layout.about import title
 from flaskeval.reports.report import Report
-from flaskeval.reports.tables import Cell, Table
+from flaskeval.reports.tables import Cell, Part, Table
 
 WIDTH = 120
 GAP = "  "
+DETAILS = "Details"
 
 
 def render_text(report: Report) -> bytes:
@@ -26,9 +27,21 @@ def render_text(report: Report) -> bytes:
     ]
     for section in shown:
         blocks += [["", *_heading(section.title, "=")], _wrapped(section.lead)]
-        for part in section.parts:
-            blocks += [*map(_table, part.tables), *map(_wrapped, part.notes)]
+        blocks += [block for part in section.parts if not part.title for block in _part(part)]
+    if details := [part for section in shown for part in section.parts if part.title]:
+        blocks.append(["", *_heading(DETAILS, "=")])
+        blocks += [block for part in details for block in [_heading(part.title, "-"), *_part(part)]]
     return ("\n\n".join("\n".join(block) for block in blocks if block) + "\n").encode()
+
+
+def without_details(text: bytes) -> bytes:
+    """For a terminal, where thousands of lines would push the answers out of reach."""
+    main, heading, _ = text.partition("\n".join(["", *_heading(DETAILS, "="), ""]).encode())
+    return main + b"More tables follow when the report goes to a file or a pipe.\n" if heading else text
+
+
+def _part(part: Part) -> list[list[str]]:
+    return [*map(_table, part.tables), *map(_wrapped, part.notes)]
 
 
 def render_table(table: Table) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from flaskeval.reports.formats import FORMATS
+from flaskeval.reports.formats.as_text import without_details
 from flaskeval.reports.formats.common import printable
 from flaskeval.reports.report import FILTERS, Options, Report
 from flaskeval.reports.thresholds import missed_thresholds
@@ -93,6 +94,8 @@ class ReportCommand(Command):
                 sys.exit(THRESHOLD_MISSED)
 
     def _write(self, content: bytes, arguments: dict[str, Any]) -> None:
+        if arguments["format"] == "text" and not arguments["output"] and self.stdout.isatty():
+            content = without_details(content)
         if output := arguments["output"]:
             try:
                 Path(output).write_bytes(content)
