@@ -1,6 +1,6 @@
 from django.urls import path
 
-from annotation.views import desk, panel, panel_labeler, panel_rules, review, sample, scores, studies
+from annotation.views import desk, panel, panel_labeler, panel_rules, review, sample, scores, scores_upload, studies
 
 urlpatterns = [
     path("", studies.home, name="home"),
@@ -21,7 +21,8 @@ urlpatterns = [
     path("studies/<name>/panel/researchers/", panel_rules.researchers, name="panel_researchers"),
     path("studies/<name>/scores/", scores.responses, name="scores"),
     path("studies/<name>/scores/export/", scores.export, name="scores_export"),
-    path("studies/<name>/scores/import/", scores.upload, name="scores_import"),
+    path("studies/<name>/scores/import/", scores_upload.upload, name="scores_import"),
+    path("studies/<name>/scores/import/<uuid:token>/", scores_upload.preview, name="scores_import_preview"),
     path("studies/<name>/items/<int:pk>/", scores.item, name="item"),
     path("studies/<name>/items/<int:pk>/use/", review.use, name="known_use"),
     path("studies/<name>/review/", review.queue, name="review"),

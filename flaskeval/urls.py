@@ -2,9 +2,16 @@ from django.urls import include, path
 
 urlpatterns = [
     path("accounts/", include("flaskeval.accounts.urls")),
-    path("api/v1/", include("annotation.api")),
+    path("api/v1/", include("flaskeval.api.reference")),
+    path("api/v1/", include("flaskeval.accounts.api")),
+    path("api/v1/", include("annotation.api.urls")),
+    path("api/v1/", include("judging.api.urls")),
+    path("api/v1/", include("flaskeval.accounts.invitations.api")),
+    path("api/v1/", include("flaskeval.reports.comparisons_api")),
     path("api/v1/", include("flaskeval.reports.api")),
     path("api/v1/", include("flaskeval.cards.api")),
+    path("api/v1/", include("metadata.api")),
+    path("api/v1/", include("annotation.scores.import_api")),
     path("", include("flaskeval.cards.urls")),
     path("", include("flaskeval.reports.urls")),
     path("", include("flaskeval.accounts.invitations.urls")),

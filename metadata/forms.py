@@ -1,66 +1,16 @@
-"""The upload and correction forms."""
+"""The form for correcting an instance."""
 
 import re
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 
 from metadata.browsing import difficulty_label
 from metadata.correcting import TAG_FIELDS, TEXT_FIELDS
-from metadata.files import Source, cells
-from metadata.files.source import MOST_BYTES
+from metadata.files import cells
 from metadata.models import Instance
 from metadata.rubrics import known_skill_names
 from metadata.vocabulary import DIFFICULTIES, DOMAINS
-
-
-class _SeveralFilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class _SeveralFiles(forms.Field):
-    widget = _SeveralFilesInput
-
-    def to_python(self, value: list[UploadedFile] | None) -> list[UploadedFile]:
-        return value or []
-
-
-class UploadForm(forms.Form):
-    dataset = forms.CharField(
-        help_text="A new name creates a dataset; an existing one adds to it.",
-        widget=forms.TextInput({"list": "dataset-names", "autocomplete": "off"}),
-    )
-    instances = _SeveralFiles(required=False, help_text="Each row needs an id and an instruction.")
-    responses = _SeveralFiles(required=False, help_text="Choose several at once: each file's name names its system.")
-    convert_newlines = forms.BooleanField(
-        required=False,
-        label="Convert line breaks",
-        help_text=r"For instances that have \n written in place of line breaks. LaTeX and strings in code are spared.",
-    )
-    skip_unknown = forms.BooleanField(
-        required=False, label="Skip unknown ids", help_text="Leave out responses whose instance is not in the dataset."
-    )
-    update_tags = forms.BooleanField(
-        required=False, help_text="Replace the skills, domains, difficulty and task of instances already stored."
-    )
-    system = forms.CharField(required=False, help_text="Overrides the system column and the file's name.")
-    subset = forms.CharField(
-        required=False, help_text="Adds no instances: marks the stored ones that have the same text, as in “hard”."
-    )
-    encoding = forms.CharField(required=False, help_text="Only for files that are neither Unicode nor Windows-1252.")
-
-    def clean(self) -> None:
-        if not self.cleaned_data["instances"] and not self.cleaned_data["responses"]:
-            raise forms.ValidationError("Choose a file of instances, of responses, or both.")
-
-    def sources(self, field: str) -> list[Source]:
-        encoding = self.cleaned_data["encoding"] or None
-        return [Source(file.name, file.read(MOST_BYTES + 1), encoding) for file in self.cleaned_data[field]]
-
-    def options(self) -> dict[str, Any]:
-        names = ("subset", "system", "convert_newlines", "update_tags", "skip_unknown")
-        return {name: self.cleaned_data[name] for name in names}
 
 
 class CorrectionForm(forms.Form):

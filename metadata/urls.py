@@ -1,11 +1,14 @@
 from django.urls import path
 
 from metadata import details, views
+from metadata.uploads import datasets, progress
 
 urlpatterns = [
     path("datasets/", views.dataset_list, name="datasets"),
     # No dataset's name starts with a hyphen.
-    path("datasets/-/upload/", views.upload, name="upload"),
+    path("datasets/-/upload/", datasets.upload, name="upload"),
+    path("datasets/-/upload/<uuid:token>/", datasets.upload_preview, name="upload_preview"),
+    path("uploads/<uuid:ticket>/progress/", progress.progress, name="upload_progress"),
     path("datasets/<str:name>/", views.dataset_page, name="dataset"),
     path("datasets/<str:name>/details/", details.details_page, name="dataset_details"),
     path("datasets/<str:name>/instances.<slug:file_format>", views.instance_download, name="instance_download"),

@@ -1,7 +1,5 @@
 """Pages about datasets. They name systems, so labelers never see them."""
 
-from typing import Any
-
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q
@@ -11,10 +9,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from metadata.browsing import difficulty_label, find_instances
 from metadata.correcting import correct_instance, uses_of
 from metadata.exporting import instance_lines
-from metadata.forms import CorrectionForm, UploadForm
-from metadata.importing import import_files
+from metadata.forms import CorrectionForm
 from metadata.models import Dataset, Instance, System
-from metadata.support.access import SignedInRequest, admins_only, researchers_only
+from metadata.support.access import SignedInRequest, researchers_only
 from metadata.support.errors import Refused
 from metadata.support.pages import download, paged
 
@@ -86,32 +83,6 @@ def instance_page(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
         "form": form,
     }
     return render(request, "metadata/instance.html", context, status=400 if form.errors else 200)
-
-
-@admins_only
-def upload(request: SignedInRequest) -> HttpResponse:
-    form = UploadForm(initial={"dataset": request.GET.get("dataset", "")})
-    context: dict[str, Any] = {"names": Dataset.objects.values_list("name", flat=True)}
-    if request.method == "POST":
-        form = UploadForm(request.POST, request.FILES)
-    if form.is_valid():
-        name, dry_run = form.cleaned_data["dataset"], "check" in request.POST
-        try:
-            outcomes = import_files(
-                name, form.sources("instances"), form.sources("responses"), dry_run=dry_run, **form.options()
-            )
-        except Refused as refusal:
-            context["refusal"] = refusal
-        else:
-            notes = [note for outcome in outcomes for note in outcome.notes]
-            if not dry_run:
-                messages.success(request, " ".join(map(str, outcomes)))
-                for note in notes:
-                    messages.warning(request, note)
-                return redirect("dataset", name)
-            context |= {"outcomes": outcomes, "notes": notes}
-    status = 400 if form.errors or "refusal" in context else 200
-    return render(request, "metadata/upload.html", context | {"form": form}, status=status)
 
 
 def _dataset(name: str) -> Dataset:

@@ -31,6 +31,7 @@ class ScoresImported:
     raters: int
     notes: list[str]
     dry_run: bool = False
+    noun = "scores"
 
     def counts(self) -> dict[str, int]:
         return {"added": self.added, "unchanged": self.unchanged}

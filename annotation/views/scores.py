@@ -1,8 +1,7 @@
-"""A study's scores: reading, loading and downloading them."""
+"""A study's scores: reading and downloading them."""
 
 from itertools import chain
 
-from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpResponse, StreamingHttpResponse
@@ -14,12 +13,9 @@ from annotation.review.known_scores import set_known_scores
 from annotation.scores.browsing import scored_units, units_by_response
 from annotation.scores.exporting import export_scores
 from annotation.scores.finding import FILTERS, find_units, in_words
-from annotation.scores.importing import import_scores
 from annotation.views.review_forms import KnownScoreForm, changed_answers
-from metadata.files import Source
 from metadata.support.access import SignedInRequest
 from metadata.support.errors import Refused
-from metadata.support.forms import refusals_on
 from metadata.support.pages import download, paged
 
 CONTENT_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
@@ -89,19 +85,3 @@ def export(request: SignedInRequest, name: str) -> StreamingHttpResponse:
     if file_format not in CONTENT_TYPES:
         raise Http404
     return download(export_scores(study, file_format), f"{study}-scores.{file_format}", CONTENT_TYPES[file_format])
-
-
-class ScoresUpload(forms.Form):
-    file = forms.FileField(help_text="Columns: instance, system, skill, rater and score; optionally kind and run.")
-
-
-def upload(request: SignedInRequest, name: str) -> HttpResponse:
-    study = study_for_researcher(request.user, name)
-    form = ScoresUpload(request.POST, request.FILES) if request.method == "POST" else ScoresUpload()
-    if form.is_valid():
-        with refusals_on(form):
-            file = form.cleaned_data["file"]
-            result = import_scores(Source(file.name, file.read()), study)
-            messages.success(request, " ".join([str(result), *result.notes]))
-            return redirect("scores", study.name)
-    return render(request, "annotation/scores_upload.html", {"study": study, "tab": "scores", "form": form})

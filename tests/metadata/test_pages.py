@@ -1,21 +1,10 @@
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from metadata.models import Dataset, Instance
+from metadata.models import Instance
 from tests.cast import SKILLS, make_dataset
-
-INSTANCES = "\ufeffid,instruction\r\n1,Café\\nor tea?\r\n".encode()
-
-
-def upload(client, instances=INSTANCES, **fields):
-    files = {
-        "instances": SimpleUploadedFile("instances.csv", instances),
-        "responses": [SimpleUploadedFile(f"{name}.csv", b"instance,text\n1,Tea\n") for name in "ab"],
-    }
-    return client.post(reverse("upload"), {"dataset": "my set"} | files | fields, follow=True)
 
 
 def test_labelers_see_nothing_and_researchers_only_read(client_of, labelers, owner):
@@ -25,23 +14,6 @@ def test_labelers_see_nothing_and_researchers_only_read(client_of, labelers, own
     assert [client_of(labelers[0]).get(page).status_code for page in pages] == [403] * 5
     assert [client_of(owner).get(page).status_code for page in pages] == [200, 200, 200, 200, 403]
     assert client_of(owner).post(instance, {"instruction": "Mine"}).status_code == 403
-
-
-def test_an_upload_stores_instances_and_several_systems(client_of, admin):
-    page = upload(client_of(admin), convert_newlines="on")
-    assert page.redirect_chain == [("/datasets/my%20set/", 302)]
-    instance = Instance.objects.get()
-    assert instance.instruction == "Café\nor tea?"
-    assert sorted(instance.responses.values_list("system__name", flat=True)) == ["a", "b"]
-
-
-def test_a_refused_or_checked_upload_stores_nothing(client_of, admin):
-    client = client_of(admin)
-    assert "instances.csv, line 3" in upload(client, INSTANCES + b"2,\r\n").text
-    assert "2 added" in upload(client, check="").text
-    assert "Choose a file" in client.post(reverse("upload"), {"dataset": "d"}).text
-    assert "No datasets yet" in client.get("/datasets/").text
-    assert not Dataset.objects.exists()
 
 
 @pytest.mark.parametrize(

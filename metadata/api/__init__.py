@@ -1,0 +1,5 @@
+"""The API for datasets, their instances, imports and rubrics."""
+
+from metadata.api import datasets, imports, instances, rubrics
+
+urlpatterns = [pattern for module in (datasets, instances, imports, rubrics) for pattern in module.routes.urlpatterns]

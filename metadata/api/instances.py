@@ -1,0 +1,137 @@
+"""Finding, reading, correcting and exporting instances."""
+
+import json
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from metadata import correcting
+from metadata.api.access import dataset_to_change, dataset_to_read
+from metadata.browsing import find_instances
+from metadata.exporting import instance_lines
+from metadata.files import cells
+from metadata.files.skills import SkillNames
+from metadata.models import Instance
+from metadata.rubrics import known_skill_names
+from metadata.support.api import ApiRequest, Paging, Routes, page_of
+from metadata.support.pages import download
+from metadata.views import CONTENT_TYPES
+from metadata.vocabulary import DIFFICULTIES
+
+routes = Routes("Datasets")
+
+
+class InstanceFilters(Paging):
+    q = serializers.CharField(required=False, help_text="An id, or words that must all be in the texts.")
+    skill = serializers.CharField(required=False)
+    domain = serializers.CharField(required=False)
+    difficulty = serializers.ChoiceField([str(level) for level in DIFFICULTIES], required=False)
+    task = serializers.CharField(required=False)
+    subset = serializers.CharField(required=False)
+
+
+class InstanceOut(serializers.ModelSerializer):
+    skills = serializers.ListField(child=serializers.CharField())
+    domains = serializers.ListField(child=serializers.CharField())
+    subsets = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Instance
+        fields = ["id", "key", *correcting.TEXT_FIELDS, *correcting.TAG_FIELDS, "subsets", "superseded_at"]
+
+
+class InstanceResponse(serializers.Serializer):
+    system = serializers.CharField()
+    text = serializers.CharField(allow_blank=True)
+
+
+class InstanceInFull(InstanceOut):
+    responses = InstanceResponse(many=True, source="answers")
+    other_versions = serializers.ListField(child=serializers.IntegerField(), help_text="Their ids, newest first.")
+
+    class Meta(InstanceOut.Meta):
+        fields = [*InstanceOut.Meta.fields, "responses", "other_versions"]
+
+
+class Correction(serializers.Serializer):
+    instruction = serializers.CharField(required=False, trim_whitespace=False)
+    reference = serializers.CharField(required=False, trim_whitespace=False, allow_blank=True)
+    context = serializers.CharField(required=False, trim_whitespace=False, allow_blank=True)  # type: ignore[assignment]
+    skills = serializers.ListField(child=serializers.CharField(), required=False)
+    domains = serializers.ListField(child=serializers.CharField(), required=False)
+    difficulty = serializers.IntegerField(
+        required=False, allow_null=True, min_value=min(DIFFICULTIES), max_value=max(DIFFICULTIES)
+    )
+    task = serializers.CharField(required=False, allow_blank=True, max_length=cells.MOST_NAME_BYTES)
+    sensitive = serializers.BooleanField(required=False)
+    allow_copy = serializers.BooleanField(default=False, help_text="Agree to a new copy, if a study uses the text.")
+
+    def validate_skills(self, names: list[str]) -> list[str]:
+        return _as_in_a_file(SkillNames(known_skill_names()).parse, names)
+
+    def validate_domains(self, names: list[str]) -> list[str]:
+        return _as_in_a_file(cells.domains, names)
+
+
+def _as_in_a_file(parse: Any, names: list[str]) -> list[str]:
+    try:
+        return list(parse(json.dumps(names)))
+    except cells.BadCell as bad:
+        raise serializers.ValidationError(" ".join(bad.args)) from None
+
+
+class InstanceExport(serializers.Serializer):
+    file_format = serializers.ChoiceField(list(CONTENT_TYPES), default="jsonl")
+
+
+@routes.get("datasets/<name>/instances/", query=InstanceFilters, gives=InstanceOut, paged=True)
+def list_instances(request: ApiRequest, name: str) -> Response:
+    """Search and filter a dataset's instances.
+
+    They come in file order. `key` is the id that an instance has in files.
+    """
+
+    def shown(ids: list[int]) -> Any:
+        instances = Instance.objects.in_bulk(ids)
+        return InstanceOut([instances[pk] for pk in ids], many=True).data
+
+    return page_of(request, find_instances(dataset_to_read(request.user, name), request.asked).ids, shown)
+
+
+@routes.get("datasets/<name>/instances/<int:pk>/", gives=InstanceInFull)
+def show_instance(request: ApiRequest, name: str, pk: int) -> dict[str, Any]:
+    """Show an instance with its responses."""
+    return _in_full(get_object_or_404(dataset_to_read(request.user, name).instances, pk=pk))
+
+
+@routes.patch("datasets/<name>/instances/<int:pk>/", takes=Correction, gives=InstanceInFull)
+def correct_instance(request: ApiRequest, name: str, pk: int) -> dict[str, Any]:
+    """Correct an instance.
+
+    Changing text that a study uses answers 409 and says what would follow. With `allow_copy` it makes a copy that has
+    a new id and is scored afresh.
+    """
+    instance = get_object_or_404(dataset_to_change(request.user, name).instances, pk=pk)
+    changes = dict(request.given)
+    allow_copy = changes.pop("allow_copy")
+    return _in_full(correcting.correct_instance(instance, changes, allow_copy=allow_copy))
+
+
+@routes.get("datasets/<name>/export/", query=InstanceExport, downloads=tuple(CONTENT_TYPES.values()))
+def export_instances(request: ApiRequest, name: str) -> StreamingHttpResponse:
+    """Download a dataset's instances, as a file that imports back unchanged."""
+    dataset = dataset_to_read(request.user, name)
+    file_format = request.asked["file_format"]
+    return download(instance_lines(dataset, file_format), f"{name}.{file_format}", CONTENT_TYPES[file_format])
+
+
+def _in_full(instance: Instance) -> dict[str, Any]:
+    responses = instance.responses.order_by("system__name").values_list("system__name", "text")
+    others = Instance.objects.filter(dataset=instance.dataset_id, key=instance.key).exclude(pk=instance.pk)
+    return {name: getattr(instance, name) for name in InstanceOut.Meta.fields} | {
+        "answers": [{"system": system, "text": text} for system, text in responses],
+        "other_versions": others.order_by("-pk").values_list("pk", flat=True),
+    }

@@ -1,0 +1,1 @@
+"""The one upload flow: choose files, see a preview, adjust it, confirm."""
