@@ -1,12 +1,29 @@
-"""A dataset's instances as a table that imports back unchanged."""
+"""A dataset's instances and responses as tables that import back unchanged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from metadata.files.instances import COLUMNS, InstanceRow
 from metadata.files.writing import WRITERS
-from metadata.models import Dataset
+from metadata.models import Dataset, Response
+from metadata.support.errors import Problem, Refused
+from metadata.support.names import suggestion
 
 
 def instance_lines(dataset: Dataset, file_format: str) -> Iterator[str]:
     rows = dataset.instances.filter(superseded_at=None).order_by("position").values_list(*InstanceRow._fields[1:])
     return WRITERS[file_format]([column.name for column in COLUMNS], rows.iterator())
+
+
+def response_lines(dataset: Dataset, file_format: str, systems: Sequence[str] = ()) -> Iterator[str]:
+    """Of the named systems, or else of all."""
+    known = dict(dataset.systems.values_list("name", "pk"))
+    if unknown := [name for name in systems if name not in known]:
+        raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
+    # A query for each system, so that the database never sorts all of the texts at once.
+    current = Response.objects.filter(instance__superseded_at=None).order_by("instance__position")
+    rows = (
+        (key, name, text)
+        for name in dict.fromkeys(systems or known)
+        for key, text in current.filter(system=known[name]).values_list("instance__key", "text").iterator()
+    )
+    return WRITERS[file_format](("instance", "system", "text"), rows)

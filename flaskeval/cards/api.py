@@ -1,19 +1,56 @@
-from typing import cast
+from typing import Any
 
-from django.urls import path
-from rest_framework.decorators import api_view
-from rest_framework.request import Request
-from rest_framework.response import Response
+from django.http import HttpResponseBase
+from rest_framework import serializers
 
 from annotation.access import study_for_researcher
 from flaskeval.cards.building import card_of
-from flaskeval.cards.formats import card_data
-from metadata.support.access import User
+from flaskeval.cards.formats import FORMATS, card_data
+from flaskeval.cards.questions import LONGEST_ANSWER, QUESTIONS, answers_of, save_answers
+from metadata.support.api import OBJECT, ApiRequest, Routes
+from metadata.support.pages import download
+
+routes = Routes("Cards")
 
 
-@api_view(["GET"])
-def study_card(request: Request, name: str) -> Response:
-    return Response(card_data(card_of(study_for_researcher(cast(User, request.user), name))))
+class CardFormat(serializers.Serializer):
+    format = serializers.ChoiceField(list(FORMATS), default="json")
 
 
-urlpatterns = [path("studies/<str:name>/card/", study_card, name="api-card")]
+class CardAnswers(serializers.Serializer):
+    def get_fields(self) -> dict[str, Any]:
+        return {
+            key: serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_ANSWER, help_text=each.hint)
+            for key, each in QUESTIONS.items()
+        }
+
+
+@routes.get(
+    "studies/<name>/card/",
+    query=CardFormat,
+    gives=OBJECT,
+    downloads=tuple(each.content_type for key, each in FORMATS.items() if key != "json"),
+)
+def get_card(request: ApiRequest, name: str) -> dict[str, Any] | HttpResponseBase:
+    """Get a study's card, as JSON or as a file."""
+    study, extension = study_for_researcher(request.user, name), request.asked["format"]
+    if extension == "json":
+        return card_data(card_of(study))
+    chosen = FORMATS[extension]
+    return download([chosen.render(card_of(study))], f"{name}-card.{extension}", chosen.content_type)
+
+
+@routes.get("studies/<name>/card/answers/", gives=CardAnswers)
+def get_card_answers(request: ApiRequest, name: str) -> dict[str, str]:
+    """Get what the researchers wrote for the card."""
+    return dict.fromkeys(QUESTIONS, "") | answers_of(study_for_researcher(request.user, name))
+
+
+@routes.patch("studies/<name>/card/answers/", takes=CardAnswers, gives=CardAnswers)
+def change_card_answers(request: ApiRequest, name: str) -> dict[str, str]:
+    """Write parts of the card. Answers that are not named stay."""
+    save_answers(study_for_researcher(request.user, name), request.given)
+    return get_card_answers(request, name)
+
+
+urlpatterns = routes.urlpatterns

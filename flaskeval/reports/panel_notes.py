@@ -8,6 +8,7 @@ from annotation.labeling.eligibility import may_work
 from annotation.labeling.masking import MASK
 from annotation.models import Assignment, Panel, Rater, Round, Score, Study
 from annotation.panel.status import real_draws
+from flaskeval.reports.blindness import sighted_labelers
 
 State = Assignment.State
 
@@ -58,12 +59,7 @@ def _exclusion(rater: Rater, aliases: dict[str, str], with_excluded: bool) -> st
 
 def _not_blind(study: Study) -> list[str]:
     labeled = Score.objects.counted(study).filter(rater=OuterRef("pk"), assignment__isnull=False)
-    researchers = set(study.researchers.values_list("pk", flat=True))
-    return [
-        rater.name
-        for rater in study.raters.filter(Exists(labeled)).select_related("user")
-        if rater.user and (rater.user.is_admin or (rater.user.is_researcher and rater.user.pk in researchers))
-    ]
+    return list(sighted_labelers(study).filter(Exists(labeled)).values_list("name", flat=True))
 
 
 def _left_unfinished(study: Study, panel: Panel, raters: list[Rater]) -> int:

@@ -28,7 +28,7 @@ def report_page(request: SignedInRequest, name: str, key: str = "") -> HttpRespo
         kept = kept_report(study, options)
     except Refused as refusal:
         return _refused(request, study, refusal)
-    page = _page(study, options, kept)
+    page = page_for(study, options, kept)
     context: dict[str, Any] = {"study": study, "tab": "report", "report": kept.report, "page": page}
     context |= {"formats": FORMATS, "filters": _filters(options)}
     if key:
@@ -71,14 +71,18 @@ def chart_download(request: SignedInRequest, name: str, key: str, extension: str
         kept = kept_report(study, options)
     except Refused as refusal:
         return _refused(request, study, refusal)
-    shown = _page(study, options, kept).charts.get(key)
+    return chart_response(study, options, kept, key, extension)
+
+
+def chart_response(study: Study, options: Options, kept: KeptReport, key: str, extension: str) -> HttpResponseBase:
+    shown = page_for(study, options, kept).charts.get(key)
     if shown is None or shown.drawing is None:
         raise Http404("The report has no such chart now.")
     content = chart_file(shown.drawing, extension, _remark(kept.report))
     return download([content], f"{study.name}-{key}.{extension}", CONTENT_TYPES[extension])
 
 
-def _page(study: Study, options: Options, kept: KeptReport) -> Page:
+def page_for(study: Study, options: Options, kept: KeptReport) -> Page:
     return kept.once("page", lambda: Page(study.name, options, kept))
 
 

@@ -21,6 +21,12 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='SightedLabeler',
+            fields=[
+                ('rater', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='annotation.rater')),
+            ],
+        ),
+        migrations.CreateModel(
             name='FrozenReport',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

@@ -1,3 +1,3 @@
-from flaskeval.reports.models.keeping import FrozenFile, FrozenReport, ReportSettings
+from flaskeval.reports.models.keeping import FrozenFile, FrozenReport, ReportSettings, SightedLabeler
 
-__all__ = ["FrozenFile", "FrozenReport", "ReportSettings"]
+__all__ = ["FrozenFile", "FrozenReport", "ReportSettings", "SightedLabeler"]

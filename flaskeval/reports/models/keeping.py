@@ -5,7 +5,7 @@ import zlib
 from django.conf import settings
 from django.db import models
 
-from annotation.models import Study
+from annotation.models import Rater, Study
 
 
 class ReportSettings(models.Model):
@@ -46,3 +46,9 @@ class FrozenFile(models.Model):
     @property
     def content(self) -> bytes:
         return zlib.decompress(self.packed)
+
+
+class SightedLabeler(models.Model):
+    """Had a researcher's access in the installation that the study came from. Accounts do not travel, but this does."""
+
+    rater = models.OneToOneField(Rater, models.CASCADE, primary_key=True, related_name="+")

@@ -1,0 +1,114 @@
+"""The API for every export, and for archives."""
+
+from collections.abc import Iterable
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from annotation.access import study_for_researcher
+from annotation.review.known_scores import export_known_scores
+from annotation.scores.exporting import export_scores
+from flaskeval.archives import importing
+from flaskeval.archives.exporting import archive_download
+from metadata.exporting import instance_lines, response_lines
+from metadata.models import Dataset
+from metadata.support.api import ApiRequest, Routes
+from metadata.support.pages import download
+from metadata.views import CONTENT_TYPES
+
+routes = Routes("Exports and archives")
+
+TABLE = tuple(CONTENT_TYPES.values())
+
+
+class ScoresExport(serializers.Serializer):
+    format = serializers.ChoiceField(list(CONTENT_TYPES), default="csv")
+
+
+class InstancesExport(serializers.Serializer):
+    format = serializers.ChoiceField(list(CONTENT_TYPES), default="jsonl")
+
+
+class ResponsesExport(InstancesExport):
+    system = serializers.ListField(child=serializers.CharField(), default=list, help_text="Default: all.")
+
+
+class ArchiveForm(serializers.Serializer):
+    public = serializers.BooleanField(default=False, help_text="Plain tables with pseudonyms, and a codebook.")
+    texts = serializers.BooleanField(default=True, help_text="Only the public form can go without.")
+
+
+class ArchiveUpload(serializers.Serializer):
+    file = serializers.FileField()
+    name = serializers.CharField(required=False, help_text="Another name for the study.")
+    dataset = serializers.CharField(required=False, help_text="Another name for its dataset.")
+    rubric = serializers.CharField(required=False, help_text="Another name for its rubric.")
+
+
+class ArchiveImported(serializers.Serializer):
+    study = serializers.CharField()
+    is_new = serializers.BooleanField()
+    added = serializers.DictField(child=serializers.IntegerField(), help_text="Rows, by table.")
+    notes = serializers.ListField(child=serializers.CharField())
+
+
+def _dataset(request: ApiRequest, name: str) -> Dataset:
+    if not request.user.is_researcher:
+        raise PermissionDenied("This is for researchers.")
+    return get_object_or_404(Dataset, name=name)
+
+
+def _table(lines: Iterable[str], stem: str, file_format: str) -> HttpResponseBase:
+    return download(lines, f"{stem}.{file_format}", CONTENT_TYPES[file_format])
+
+
+@routes.get("datasets/<name>/export/instances/", query=InstancesExport, downloads=TABLE)
+def download_instances(request: ApiRequest, name: str) -> HttpResponseBase:
+    """Download a dataset's instances."""
+    dataset, file_format = _dataset(request, name), request.asked["format"]
+    return _table(instance_lines(dataset, file_format), name, file_format)
+
+
+@routes.get("datasets/<name>/export/responses/", query=ResponsesExport, downloads=TABLE)
+def download_responses(request: ApiRequest, name: str) -> HttpResponseBase:
+    """Download a dataset's responses."""
+    dataset, file_format = _dataset(request, name), request.asked["format"]
+    return _table(response_lines(dataset, file_format, request.asked["system"]), f"{name}-responses", file_format)
+
+
+@routes.get("studies/<name>/export/scores/", query=ScoresExport, downloads=TABLE)
+def download_scores(request: ApiRequest, name: str) -> HttpResponseBase:
+    """Download the scores that count."""
+    study, file_format = study_for_researcher(request.user, name), request.asked["format"]
+    return _table(export_scores(study, file_format), f"{name}-scores", file_format)
+
+
+@routes.get("studies/<name>/export/known-scores/", downloads=("text/csv",))
+def download_known_scores(request: ApiRequest, name: str) -> HttpResponseBase:
+    """Download the known scores."""
+    return _table(export_known_scores(study_for_researcher(request.user, name)), f"{name}-known-scores", "csv")
+
+
+@routes.get("studies/<name>/archive/", query=ArchiveForm, downloads=("application/zip",))
+def download_archive(request: ApiRequest, name: str) -> HttpResponseBase:
+    """Download the whole study, or its public form."""
+    return archive_download(study_for_researcher(request.user, name), **request.asked)
+
+
+@routes.post("archives/", takes=ArchiveUpload, gives=ArchiveImported, status=201, also={200: ArchiveImported})
+def import_archive(request: ApiRequest) -> Response:
+    """Import a study from its archive.
+
+    For admins. 200 if the same study is here already; 409 if something different has its name.
+    """
+    if not request.user.is_admin:
+        raise PermissionDenied("This is for admins.")
+    file = request.given.pop("file")
+    imported = importing.import_study(file, file.name, **request.given)
+    return Response(ArchiveImported(imported).data, 201 if imported.is_new else 200)
+
+
+urlpatterns = routes.urlpatterns

@@ -1,0 +1,183 @@
+"""What travels in a study's archive, in the order in which it is stored.
+
+Every model and field of our apps is either here or left out with a reason; a test holds that. A field may be added
+within a version of the format if it has a default, and so may a table: older archives simply lack them.
+"""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from django.db.models import F
+
+from annotation.models import (
+    Assignment,
+    Criterion,
+    Draw,
+    EarlierScore,
+    Item,
+    KnownScore,
+    Panel,
+    Rater,
+    Round,
+    Score,
+    Study,
+)
+from flaskeval.archives.table import Row, Table, Translate, ids_of
+from flaskeval.archives.values import fits, is_name
+from flaskeval.cards.models import CardText
+from flaskeval.reports.blindness import sighted_labelers
+from flaskeval.reports.models import FrozenFile, FrozenReport, ReportSettings, SightedLabeler
+from judging.checks import CHECKS
+from judging.jobs import JOBS
+from judging.limits import Limit
+from judging.models import Call, CheckJudge, Judge, Rewrite, Run, Seal, StyleScore, StyleTest, Transcript
+from judging.protocols import Protocol
+from metadata.models import Dataset, Instance, Response, Rubric, Skill, System
+from metadata.vocabulary import DIFFICULTIES
+
+ACCOUNT = "Accounts belong to an installation."
+SECRET = "It lets someone in, or gets them paid."
+ENDPOINT = "Endpoints are the operator's."
+WORKER = "It is a worker's passing state."
+
+LEFT_OUT = {
+    "accounts.User": ACCOUNT,
+    "accounts.User_groups": ACCOUNT,
+    "accounts.User_user_permissions": ACCOUNT,
+    "accounts.ApiToken": SECRET,
+    "accounts.SignInLink": SECRET,
+    "invitations.Invitation": SECRET,
+    "invitations.CrowdLink": SECRET,
+    "annotation.Study_researchers": ACCOUNT,
+    "judging.Batch": "It names files and jobs in an account at the endpoint.",
+}
+
+# No endpoint has this address, so no worker takes the run until someone moves it to theirs.
+ELSEWHERE = "another installation"
+PAUSED_BY_ARCHIVE = "It came in an archive. To go on with it here, give its command again with --endpoint-moved."
+
+
+def _paused(run: Row) -> Row:
+    if run.get("state", Run.State.RUNNING) == Run.State.RUNNING:
+        return run | {"state": Run.State.PAUSED.value, "pause_reason": PAUSED_BY_ARCHIVE}
+    return run
+
+
+def _not_in_flight(call: Row) -> Row:
+    return call | {"state": Call.State.QUEUED.value} if call.get("state") == Call.State.IN_FLIGHT else call
+
+
+def _draft(draft: Row, translate: Translate) -> Row:
+    if not draft:
+        return draft
+    scores = [each | {"skill": str(translate(Criterion, int(each["skill"])))} for each in draft["scores"]]
+    return draft | {"scores": scores}
+
+
+def _is_draft(draft: Any) -> bool:
+    entry = {"response": int, "skill": lambda key: fits(key, str) and key.isdecimal() and len(key) < 19}
+    return draft == {} or fits(draft, {"scores": [entry]})
+
+
+def _settings_of(kind: Any) -> Callable[[Any], bool]:
+    """Some of a dataclass's fields, each of the type of its default. A default of None stands for a count."""
+    shapes = {each.name: (int, None) if each.default is None else type(each.default) for each in fields(kind)}
+    return lambda given: fits(given, dict) and all(k in shapes and fits(v, shapes[k]) for k, v in given.items())
+
+
+def _is_parameters(given: Any) -> bool:
+    return fits(given, dict) and fits(given.get("temperature", 0), (int, float))
+
+
+def _is_header(text: str) -> bool:
+    return text.isascii() and text.isprintable()
+
+
+_EXAMPLE = dict.fromkeys(("key", "instruction", "context", "reference", "response"), str) | {"scores": {str: str}}
+
+# fmt: off
+TABLES = (
+    Table("rubric", Rubric, "studies", "name version description lowest highest built_in created_at",
+          is_single=True, identity="name version", may_differ="built_in created_at", shapes={"name": is_name}),
+    Table("skills", Skill, "rubric__studies", "rubric position name ability question levels",
+          identity="rubric name", shapes={"levels": [str]}),
+    Table("dataset", Dataset, "studies", "name description source licence created_at",
+          is_single=True, identity="name", may_differ="created_at", shapes={"name": is_name}),
+    Table("instances", Instance, "dataset__studies",
+          "dataset key position instruction reference context skills domains difficulty task subsets sensitive "
+          "superseded_at",
+          identity="dataset key superseded_at", may_differ="position",
+          shapes={"skills": [str], "domains": [str], "subsets": [str], "difficulty": DIFFICULTIES.__contains__}),
+    Table("systems", System, "studies", "dataset name version training_cutoff settings",
+          identity="dataset name", shapes={"settings": dict}),
+    Table("responses", Response, "system__studies", "instance system text", identity="system instance"),
+
+    # The pseudonyms are made from created_at.
+    Table("study", Study, "pk", "name dataset rubric seed created_at", is_single=True, shapes={"name": is_name}),
+    Table("study_systems", Study.systems.through, "study", "study system"),
+    Table("items", Item, "study", "study instance position retired"),
+    Table("criteria", Criterion, "item__study", "item skill subquestion"),
+    Table("panel", Panel, "study",
+          "study state labelers_per_instance claim_minutes is_dealt cap asks_metadata masked_terms guidelines "
+          "guidelines_version consent background_questions hourly_rate pass_mark tolerance check_every",
+          is_single=True, stays={"completion_code": SECRET},
+          shapes={"masked_terms": [str], "background_questions": [str]}),
+    Table("rounds", Round, "study",
+          "study number name purpose guidelines guidelines_version revised_midway is_open is_random topped_up_skill "
+          "before_launch"),
+    Table("round_systems", Round.systems.through, "round__study", "round system"),
+    Table("draws", Draw, "round__study", "round item position criterion_ids is_settled",
+          shapes={"criterion_ids": [int]}, inner_ids={"criterion_ids": ids_of(Criterion)}),
+    Table("raters", Rater, "study",
+          "study name kind on_panel imported simulated excluded_reason participant_id domains avoids_sensitive "
+          "guidelines_read consented_at background passed_calibration",
+          stays={"user": ACCOUNT}, shapes={"domains": [str], "background": {str: str}}),
+    Table("sighted_labelers", SightedLabeler, lambda study: sighted_labelers(study).annotate(rater_id=F("pk")),
+          "rater"),
+    Table("assignments", Assignment, "rater__study",
+          "draw rater slot state response_ids draft edition claimed_at expires_at submitted_at seconds comment "
+          "domain_is_right difficulty skip_reason flag flag_is_handled",
+          shapes={"response_ids": [int], "draft": _is_draft, "difficulty": DIFFICULTIES.__contains__},
+          inner_ids={"response_ids": ids_of(Response), "draft": _draft}),
+    Table("scores", Score, "rater__study",
+          "rater criterion response run value assignment comment seconds lost_slot created_at"),
+    Table("earlier_scores", EarlierScore, "score__rater__study", "score value replaced_at"),
+    Table("known_scores", KnownScore, "criterion__item__study", "criterion response value reason set_at",
+          stays={"set_by": ACCOUNT}),
+
+    Table("runs", Run, "study",
+          "job title dataset study model parameters adaptations answered_by new_model concurrency "
+          "requests_per_minute input_price output_price spending_cap batch state pause_reason prompt_tokens "
+          "completion_tokens assumed_prompt_tokens assumed_completion_tokens batch_prompt_tokens "
+          "batch_completion_tokens created_at resumed_at finished_at",
+          stays={"endpoint address": ENDPOINT, "wait_until next_request_at faults_in_a_row worker_seen_at": WORKER},
+          private="adaptations pause_reason", at_rest=_paused, on_arrival={"address": ELSEWHERE},
+          shapes={"job": JOBS.__contains__, "parameters": _is_parameters, "adaptations": [str], "answered_by": [str]}),
+    Table("calls", Call, "run__study",
+          "run instance item response repeat state attempts waits outcome detail answered_by prompt_tokens "
+          "completion_tokens seconds finished_at",
+          stays={"next_attempt_at claim_token lease_until reserved_prompt_tokens reserved_completion_tokens": WORKER},
+          private="detail", at_rest=_not_in_flight),
+    Table("transcripts", Transcript, "call__run__study", "call messages parameters reply",
+          shapes={"messages": [{"role": str, "content": str}], "parameters": dict}),
+    Table("judges", Judge, "rater__study",
+          "rater run repeats temperature prompt_version protocol guidelines examples limit",
+          shapes={"protocol": _settings_of(Protocol), "examples": [_EXAMPLE], "limit": _settings_of(Limit)}),
+    Table("check_judges", CheckJudge, "rater__study", "rater kind seconds", shapes={"kind": CHECKS.__contains__}),
+    Table("rewrites", Rewrite, "run__study", "run response text"),
+    Table("style_tests", StyleTest, "run__study", "judge rewriting run"),
+    Table("style_scores", StyleScore, "test__run__study", "test criterion response repeat value"),
+    Table("seal", Seal, "study",
+          "study keys percent seed sealed_at sealed_by judges_before chosen chosen_at chosen_by judges_tried "
+          "scores_at_choice",
+          shapes={"keys": [str]}),
+
+    Table("report_settings", ReportSettings, "study", "study anonymous_raters"),
+    Table("frozen_reports", FrozenReport, "study", "study name facts digest simulated frozen_at",
+          stays={"frozen_by": ACCOUNT}, shapes={"name": is_name, "facts": [lambda pair: fits(pair, [str]) and len(pair) == 2]}),
+    Table("frozen_files", FrozenFile, "report__study", "report format label extension content_type packed",
+          shapes={"format": str.isalnum, "extension": _is_header, "content_type": _is_header}),
+    Table("card", CardText, "study", "study answers", shapes={"answers": {str: str}}),
+)
+# fmt: on

@@ -1,0 +1,130 @@
+"""What each column of the public tables means. A table has exactly the columns that are described here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Sheet:
+    about: str
+    meanings: dict[str, str]
+    texts: tuple[str, ...] = ()  # Columns that hold or may quote an instance's or a response's text.
+    is_all_text: bool = False
+
+    def columns(self, texts: bool) -> list[str]:
+        return [name for name in self.meanings if texts or name not in self.texts]
+
+
+_INSTANCE = {"instance": "The instance: an `id` in instances.csv."}
+_SYSTEM = {"system": "The model under evaluation whose response this is."}
+_TAGS = {
+    "domains": "The instance's domains, as a JSON list.",
+    "difficulty": "The instance's difficulty, from 1 (simple lifestyle knowledge) to 5 (expert knowledge).",
+    "task": "The task or collection that the instance came from.",
+    "subsets": "The named subsets that the instance is in, as a JSON list.",
+}
+_RATER = {
+    "rater": "A person's pseudonym, the same as in the study's reports, or a judge's name.",
+    "kind": "`human` or `judge`.",
+}
+_SIMULATED = {"simulated": "`true` if the scores were generated, and given by no person or model."}
+
+SHEETS = {
+    "scores.csv": Sheet(
+        "One row for each score that counts. Pilots, calibration, hidden checks, excluded raters and failed calls "
+        "have none.",
+        {
+            **_INSTANCE,
+            **_SYSTEM,
+            "skill": "What was scored: a `skill` in rubric.csv.",
+            "subquestion": "The question that stood in for the skill's own, if any. Without texts, a number for it.",
+            **_RATER,
+            "run": "Which of a judge's repeats this is. 1 for a person.",
+            "score": "A number, or `N/A` where the rater found that the skill does not apply.",
+            "comment": "A model judge's reasons. Always empty for people and for imported scores.",
+            "seconds": "The time that the rater spent on it, if known.",
+            "time": "When it was given, in ISO 8601, if known.",
+            "round": "The number of the round of labeling. Empty for work that belongs to no round.",
+            "position": "Where the response stood on the labeler's screen, from 1.",
+            "words": "The response's length in words.",
+            **_TAGS,
+            "ability": "The group of skills that the skill is in.",
+            "scale": "The rubric's lowest and highest score.",
+            **_SIMULATED,
+        },
+        texts=("comment",),
+    ),
+    "instances.csv": Sheet(
+        "One row for each instance of the study.",
+        {
+            "id": "The instance's id in its dataset.",
+            "instruction": "What the systems were asked.",
+            "reference": "The reference answer.",
+            "context": "Further text that came with the instruction.",
+            "skills": "The skills that the dataset tags it with, as a JSON list.",
+            **_TAGS,
+            "sensitive": "`true` if labelers could opt out of it.",
+            "sealed": "`true` if it was kept out of the judges' figures until one judge was chosen.",
+        },
+        texts=("instruction", "reference", "context"),
+    ),
+    "responses.csv": Sheet(
+        "One row for each response.", {**_INSTANCE, **_SYSTEM, "text": "The response."}, is_all_text=True
+    ),
+    "rubric.csv": Sheet(
+        "One row for each score of each skill.",
+        {
+            "skill": "The skill's name.",
+            "ability": "The group of skills that it is in.",
+            "question": "What raters were asked about a response.",
+            "score": "A point on the scale.",
+            "description": "What earns that score.",
+        },
+    ),
+    "raters.csv": Sheet(
+        "One row for each person and judge.",
+        {
+            **_RATER,
+            "imported": "`true` if some of its scores came from a file.",
+            **_SIMULATED,
+            "excluded": "`true` if its scores were left out, of the figures and of scores.csv.",
+            "settings": "A judge's model and settings, as a JSON object.",
+        },
+    ),
+    "calls.csv": Sheet(
+        "One row for each finished request to a model judge, with the failed ones.",
+        {
+            "judge": "A `rater` in raters.csv.",
+            **_INSTANCE,
+            **_SYSTEM,
+            "run": "Which of the judge's repeats this is.",
+            "outcome": "`answered`, or how it failed.",
+            "model": "The model that answered, as its provider names it.",
+            "prompt_tokens": "Tokens sent, if reported.",
+            "completion_tokens": "Tokens received, if reported.",
+            "seconds": "How long the reply took.",
+            "prompt": "The messages that were sent, as a JSON list.",
+            "reply": "The reply, whole.",
+        },
+        texts=("prompt", "reply"),
+    ),
+}
+
+
+def sheets(texts: bool) -> dict[str, Sheet]:
+    return {name: sheet for name, sheet in SHEETS.items() if texts or not sheet.is_all_text}
+
+
+def codebook(texts: bool, remarks: list[str]) -> Iterator[str]:
+    yield (
+        "# Codebook\n\n"
+        "People and model judges scored language-model responses on one rubric. card.md says how the study was run, "
+        "and guidelines.md what the labelers were told.\n\n"
+        "The tables are CSV in UTF-8. An empty cell is no value. A text that a spreadsheet would run as a formula has "
+        "an apostrophe in front, which is not part of it.\n\n"
+    )
+    yield from (f"{remark}\n\n" for remark in remarks)
+    for name, sheet in sheets(texts).items():
+        yield f"## {name}\n\n{sheet.about}\n\n| Column | Meaning |\n|---|---|\n"
+        yield from (f"| `{column}` | {sheet.meanings[column]} |\n" for column in sheet.columns(texts))
+        yield "\n"

@@ -1,0 +1,153 @@
+"""A study's public form. It is built from named columns, so a new field stays private until someone adds it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import F
+
+from annotation.models import Criterion, Rater, Study
+from annotation.scores.exporting import CHUNK, score_records, score_rows
+from flaskeval.archives.public.codebook import codebook, sheets
+from flaskeval.archives.public.privacy import Scrubber
+from flaskeval.archives.table import Row
+from flaskeval.cards.card import Card, Entry
+from flaskeval.cards.formats import as_markdown
+from flaskeval.cards.questions import QUESTIONS
+from flaskeval.reports.study_settings import has_anonymous_raters
+from judging.models import Call, Judge
+from judging.queries import judge_settings
+from judging.sealing import sealed_keys
+from metadata.files.writing import csv_lines
+from metadata.models import Instance, Response
+
+
+def members(study: Study, card: Card, *, texts: bool) -> Iterator[tuple[str, Iterable[str]]]:
+    scrub = Scrubber(study)
+    rows = {
+        "scores.csv": _scores(study, scrub, texts),
+        "instances.csv": _instances(study),
+        "responses.csv": _responses(study),
+        "rubric.csv": _rubric(study),
+        "raters.csv": _raters(study, scrub),
+        "calls.csv": _calls(study, scrub),
+    }
+    yield "codebook.md", codebook(texts, list(_remarks(study, texts)))
+    yield "card.md", [_card(card, scrub, texts)]
+    yield "guidelines.md", map(scrub, _guidelines(study))
+    for name, sheet in sheets(texts).items():
+        yield name, _csv(sheet.columns(texts), rows[name])
+
+
+def _csv(columns: list[str], rows: Iterable[Row]) -> Iterator[str]:
+    return csv_lines(columns, ([row[column] for column in columns] for row in rows))
+
+
+def _remarks(study: Study, texts: bool) -> Iterator[str]:
+    option = " --anonymous-raters" * has_anonymous_raters(study)
+    yield f"`flaskeval agreement scores.csv{option}` computes the study's figures."
+    if sealed_keys(study):
+        yield (
+            "This study was sealed. Its own report keeps the instances marked `sealed` apart in the judges' figures, "
+            "and that command pools them."
+        )
+    if study.has_simulated_scores:
+        yield "**Some scores are simulated.** Figures that rest on them are not findings."
+    if not texts:
+        yield "Instructions, references and responses are left out, and so are the judges' prompts and reasons."
+
+
+def _scores(study: Study, scrub: Scrubber, texts: bool) -> Iterator[Row]:
+    # A comment in an imported table may be a person's, whatever the rater's kind.
+    models = set(study.raters.filter(judge__isnull=False, imported=False).values_list("name", flat=True))
+    asked = sorted(set(Criterion.objects.filter(item__study=study).values_list("subquestion", flat=True)) - {""})
+    numbered = {} if texts else {text: f"Subquestion {n:0{len(str(len(asked)))}}" for n, text in enumerate(asked, 1)}
+    for row in score_rows(study, score_records(study).iterator(CHUNK)):
+        yield row | {
+            "rater": scrub.pseudonyms[row["rater"]] if row["kind"] == Rater.Kind.HUMAN else row["rater"],
+            "comment": row["comment"] if row["rater"] in models else "",
+            "subquestion": numbered.get(row["subquestion"], row["subquestion"]),
+        }
+
+
+def _instances(study: Study) -> Iterator[Row]:
+    sealed = sealed_keys(study)
+    for each in Instance.objects.filter(items__study=study, items__retired=False).order_by("position").iterator():
+        yield vars(each) | {"id": each.key, "sealed": each.key in sealed}
+
+
+def _responses(study: Study) -> Iterator[Row]:
+    responses = Response.objects.filter(
+        system__studies=study, instance__items__study=study, instance__items__retired=False
+    ).order_by("instance__position", "system__name")
+    for key, system, text in responses.values_list("instance__key", "system__name", "text").iterator():
+        yield {"instance": key, "system": system, "text": text}
+
+
+def _rubric(study: Study) -> Iterator[Row]:
+    for skill in study.rubric.skills.all():
+        for score, description in zip(study.rubric.scale, skill.levels, strict=True):
+            yield vars(skill) | {"skill": skill.name, "score": score, "description": description}
+
+
+def _raters(study: Study, scrub: Scrubber) -> list[Row]:
+    settings = judge_settings(study)
+    rows = [
+        {
+            "rater": scrub.pseudonyms[rater.name] if rater.kind == Rater.Kind.HUMAN else rater.name,
+            "kind": rater.kind,
+            "imported": rater.imported,
+            "simulated": rater.simulated,
+            "excluded": bool(rater.excluded_reason),
+            "settings": settings.get(rater.name),
+        }
+        for rater in study.raters.all()
+    ]
+    # Or their order would be that of their real names.
+    return sorted(rows, key=lambda row: (row["kind"], row["rater"]))
+
+
+def _calls(study: Study, scrub: Scrubber) -> Iterator[Row]:
+    for judge in Judge.objects.filter(rater__study=study).select_related("rater").order_by("rater__name"):
+        guidelines = judge.guidelines.strip()
+        scrubbed = scrub(guidelines)
+        calls = Call.objects.filter(run=judge.run_id, item__retired=False).exclude(outcome="").order_by("pk")
+        rows: Iterable[Any] = calls.values(
+            *("outcome", "prompt_tokens", "completion_tokens", "seconds", "repeat", "answered_by"),
+            key=F("instance__key"),
+            system=F("response__system__name"),
+            messages=F("transcript__messages"),
+            reply=F("transcript__reply"),
+        ).iterator(200)
+        for row in rows:
+            sent = row["messages"] or ()
+            prompt = [each | {"content": each["content"].replace(guidelines, scrubbed)} for each in sent]
+            named = {"judge": str(judge), "instance": row["key"], "run": row["repeat"], "model": row["answered_by"]}
+            yield row | named | {"prompt": prompt}
+
+
+def _guidelines(study: Study) -> Iterator[str]:
+    versions = dict(study.rounds.values_list("guidelines_version", "guidelines"))
+    versions[study.panel.guidelines_version] = study.panel.guidelines
+    written = sorted(((version, text) for version, text in versions.items() if text), reverse=True)
+    if not written:
+        yield "This study has no guidelines beyond its rubric.\n"
+    for version, text in written:
+        yield f"# Guidelines, version {version}\n\n{text}\n\n"
+
+
+def _card(card: Card, scrub: Scrubber, texts: bool) -> str:
+    def public(entry: Entry) -> Entry:
+        text = entry.text
+        if entry.label == QUESTIONS["team"].label:  # Written to be published.
+            return entry
+        if entry.label.startswith("Background") and text:
+            text = "Asked. The answers are withheld, since they may identify a labeler."
+        elif entry.label == "Exclusions":
+            text = "\n".join(line for line in text.splitlines() if not line.startswith("Reason:"))
+        elif entry.verbatim and not texts and not entry.label.startswith(("Guidelines", "Consent")):
+            text = "Left out with the texts, which it may quote."
+        return replace(entry, text=scrub(text))
+
+    parts = [replace(part, entries=[public(entry) for entry in part.entries]) for part in card.parts]
+    return as_markdown(replace(card, methods=scrub(card.methods), parts=parts))

@@ -1,0 +1,50 @@
+"""Rules between rows that the actions keep and the database does not. An archive passes none of those actions."""
+
+from collections.abc import Iterator
+
+from django.db.models import F, Q
+
+from annotation.models import Assignment, Criterion, Draw, EarlierScore, KnownScore, Rater, Score, Study
+from judging.models import CheckJudge, Judge, Run, Seal
+from metadata.models import Response
+
+
+def faults(study: Study, runs: list[int]) -> Iterator[str]:
+    scale, scores = study.rubric.scale, Score.objects.filter(rater__study=study)
+    if len(scale) < 2 or any(len(skill.levels) != len(scale) for skill in study.rubric.skills.all()):
+        yield "The rubric does not describe each score of its scale."
+        return
+    off_scale = Q(value__isnull=False) & ~Q(value__in=list(scale))
+    elsewhere = ~Q(response__instance=F("criterion__item__instance"))
+    known = KnownScore.objects.filter(criterion__item__study=study)
+    assigned = scores.filter(assignment__isnull=False)
+    people = study.raters.filter(kind=Rater.Kind.HUMAN)
+    wrong = {
+        "A person's score is off the scale.": scores.filter(off_scale, rater__in=people),
+        "An earlier score is off the scale.": EarlierScore.objects.filter(off_scale, score__rater__in=people),
+        "A known score is off the scale, or of another instance.": known.filter(off_scale | elsewhere),
+        "A score joins one instance's criterion to another's response.": scores.filter(elsewhere),
+        "A score is not of its assignment's labeler and instance.": assigned.exclude(
+            rater=F("assignment__rater"), criterion__item=F("assignment__draw__item")
+        ),
+        "A judge's rater is a person.": Judge.objects.filter(rater__in=people),
+        "A check's rater is a person.": CheckJudge.objects.filter(rater__in=people),
+        "A run belongs to no study.": Run.objects.filter(pk__in=runs, study=None),
+        "The seal's choice has no date.": Seal.objects.filter(study=study, chosen__isnull=False, chosen_at=None),
+    }
+    yield from (message for message, rows in wrong.items() if rows.exists())
+    yield from _listed_ids(study)
+
+
+def _listed_ids(study: Study) -> Iterator[str]:
+    item_of = dict(Criterion.objects.filter(item__study=study).values_list("pk", "item"))
+    draws = Draw.objects.filter(round__study=study).values_list("item", "criterion_ids")
+    if any(item_of[each] != item for item, criteria in draws for each in criteria):
+        yield "A draw lists another instance's criterion."
+    instance_of = dict(Response.objects.filter(system__studies=study).values_list("pk", "instance"))
+    shown = Assignment.objects.filter(rater__study=study).values_list("draw__item__instance", "response_ids")
+    if any(instance_of.get(each) != instance for instance, responses in shown for each in responses):
+        yield "An assignment lists a response that is not to its instance."
+    scored = Score.objects.filter(rater__study=study).values_list("response", "assignment__response_ids")
+    if any(each not in instance_of or (order and each not in order) for each, order in scored.iterator()):
+        yield "A score is of a response that the study or its assignment does not have."

@@ -1,0 +1,65 @@
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from annotation.access import study_for_researcher
+from flaskeval.archives.exporting import archive_download
+from flaskeval.archives.importing import import_study
+from metadata.exporting import response_lines
+from metadata.models import Dataset
+from metadata.support.access import SignedInRequest, admins_only, researchers_only
+from metadata.support.forms import refusals_on
+from metadata.support.pages import download, refusals_as_messages
+from metadata.views import CONTENT_TYPES
+
+FORMS = {
+    "full": {"public": False, "texts": True},
+    "public": {"public": True, "texts": True},
+    "public-no-texts": {"public": True, "texts": False},
+}
+
+
+@require_safe
+def share_page(request: SignedInRequest, name: str) -> HttpResponse:
+    return render(request, "archives/share.html", {"study": study_for_researcher(request.user, name), "tab": "share"})
+
+
+@require_safe
+def share_download(request: SignedInRequest, name: str, form: str) -> HttpResponseBase:
+    study = study_for_researcher(request.user, name)
+    if form not in FORMS:
+        raise Http404(f"An archive comes as {', '.join(FORMS)}.")
+    with refusals_as_messages(request):
+        return archive_download(study, **FORMS[form])
+    return redirect("share", name)
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(label="Archive", widget=forms.FileInput({"accept": ".zip"}))
+    name = forms.CharField(label="Name of the study", required=False, help_text="Empty keeps the archive's own.")
+    dataset = forms.CharField(
+        label="Name of its dataset", required=False, help_text="Needed only if a different one here has its name."
+    )
+    rubric = forms.CharField(label="Name of its rubric", required=False, help_text="Likewise.")
+
+
+@admins_only
+def import_page(request: SignedInRequest) -> HttpResponse:
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.is_valid():
+        with refusals_on(form):
+            file = form.cleaned_data.pop("file")
+            imported = import_study(file, file.name, **form.cleaned_data)
+            messages.success(request, " ".join([str(imported), *imported.notes]))
+            return redirect(imported.study)
+    return render(request, "archives/import.html", {"form": form}, status=400 if form.errors else 200)
+
+
+@researchers_only
+def responses_download(request: SignedInRequest, name: str, file_format: str) -> HttpResponseBase:
+    if file_format not in CONTENT_TYPES:
+        raise Http404(f"Responses come as {', '.join(CONTENT_TYPES)}.")
+    lines = response_lines(get_object_or_404(Dataset, name=name), file_format)
+    return download(lines, f"{name}-responses.{file_format}", CONTENT_TYPES[file_format])

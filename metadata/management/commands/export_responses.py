@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.datasets import get_dataset
+from metadata.exporting import response_lines
+from metadata.files.writing import WRITERS
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Write a dataset's responses as a table that import_responses reads back unchanged."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("--systems", type=commands.comma_list, default=[], metavar="a,b", help="default: all")
+        parser.add_argument("--format", choices=list(WRITERS), default="jsonl")
+        parser.add_argument("--output", metavar="PATH", help="default: standard output")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        lines = response_lines(get_dataset(options["dataset"]), options["format"], options["systems"])
+        self.emit(lines, options["output"])

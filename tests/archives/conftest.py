@@ -1,0 +1,114 @@
+"""A study that uses every table of the archive, and is full of things that must not leak."""
+
+import io
+import json
+import zipfile
+
+import pytest
+
+from annotation.labeling import work as labeling
+from annotation.labeling.claims import claim_next
+from annotation.labeling.sheet import sheet
+from annotation.models import Criterion, Study
+from annotation.panel.exclusion import exclude_rater
+from annotation.panel.rounds import save_guidelines
+from annotation.panel.rules import change_rules
+from annotation.review.known_scores import Answer, set_known_scores
+from annotation.scores.importing import import_scores
+from annotation.studies import create_study, get_study
+from flaskeval.accounts.invitations.crowd import join_crowd, set_crowd_link
+from flaskeval.accounts.users import add_user
+from flaskeval.archives.exporting import export_study
+from flaskeval.archives.importing import import_study
+from flaskeval.cards.questions import save_answers
+from flaskeval.reports.formats import FORMATS
+from flaskeval.reports.freezing import freeze_report
+from flaskeval.reports.report import Options
+from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.study_settings import set_anonymous_raters
+from judging.checks import CHECKS
+from judging.checks.running import run_check
+from judging.judges import Order, start_judge
+from judging.models import Call, Run
+from judging.protocols import Protocol
+from judging.sealing import choose_judge, seal_study
+from judging.style import style_steps
+from metadata.correcting import correct_instance
+from tests import cast
+from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.standin import error, response_in, score_for
+
+
+def exported(study, **options):
+    file = io.BytesIO()
+    export_study(get_study(study.name), file, **options)
+    return file.getvalue()
+
+
+def imported(content, **options):
+    return import_study(io.BytesIO(content), "study.zip", **options)
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
+
+
+def report_json(study, **options):
+    return json.loads(FORMATS["json"].render(report_on_study(get_study(study.name), Options(**options))))
+
+
+@pytest.fixture
+def rich(owner, standin) -> Study:  # noqa: F811
+    cast.make_study("earlier", 2)  # So that no id is a line number by chance.
+    labelers = cast.make_labelers(2, "private-name")
+    sighted = add_user("private-researcher", "researcher", cast.PASSWORD)
+    dataset = cast.make_dataset("data", 8, [*cast.SYSTEMS, "unreleased"])
+    study = create_study(
+        "rich", dataset, systems=cast.SYSTEMS, labelers=[*labelers, sighted], researchers=[owner, sighted], sample=7
+    )
+    Criterion.objects.filter(item__study=study, skill__name="Factuality").update(subquestion="Does it quote Question?")
+    crowd = join_crowd(set_crowd_link(study), "PRIVATE-PARTICIPANT")
+
+    def score_as(user):
+        return lambda response, skill: min(5, score_for(response["text"], skill["name"]) + (user == sighted))
+
+    [first] = cast.label(study, crowd, "N/A")
+    labeling.revise_scores(first, cast.full_scores(sheet(first), 2))
+    exclude_rater(cast.seat(study, crowd), "Private reason")
+    for user in (*labelers, sighted):
+        cast.label(study, user, score_as(user), 6, comment="Private comment", seconds=12.5)
+    labeling.skip_assignment(claim_next(cast.seat(study, labelers[0])), {"reason": "Private skip"})
+    held = claim_next(cast.seat(study, labelers[1]))
+    labeling.save_draft(held, cast.full_scores(sheet(held), 3) | {"comment": "Private draft"})
+    change_rules(study, hourly_rate=20, background_questions=["Where do you work?"])
+    study.raters.filter(kind="human").update(background={"Where do you work?": "Private employer"})
+    save_guidelines(study, "Be strict. Ask private-researcher, or write to private@example.org.")
+    save_answers(study, {"objective": "Compare two systems.", "recruitment": "One was Private-Name-1."})
+
+    items = list(study.items.order_by("position"))
+    unit = items[0].criteria.first().pk, items[0].instance.responses.get(system__name=cast.SYSTEMS[0]).pk
+    set_known_scores(items[0], {unit: Answer(4, "Private known reason")}, sighted)
+    correct_instance(items[5].instance, {"instruction": "Question, corrected?"}, allow_copy=True)
+    row = {"instance": items[0].instance.key, "system": cast.SYSTEMS[0], "skill": "Readability", "score": 0.25}
+    import_scores(cast.jsonl([row | {"rater": "metric", "kind": "judge", "comment": "Private import"}]), study)
+
+    study = get_study("rich")
+    seal_study(study, 30, by=sighted.username)
+    failing = f"Reply 1 to {items[2].instance.key}."
+    standin.rule = lambda request: error(400, f"See {standin.url}") if response_in(request) == failing else None
+    order = Order("model", protocol=Protocol(guidelines=True, examples=1), input_price=1, output_price=2)
+    for start in style_steps(study, order, "writer"):
+        work(start().pk)
+    run_check(study, next(iter(CHECKS)))
+    choose_judge(study, order.judge_name, sighted.username)
+    set_anonymous_raters(study, False)
+    unfinished = start_judge(study, Order("model", "unfinished")).run
+    Call.objects.filter(pk=unfinished.calls.first().pk).update(state=Call.State.IN_FLIGHT)
+    assert Run.objects.get(pk=unfinished.pk).state == Run.State.RUNNING
+    return get_study("rich")
+
+
+@pytest.fixture
+def frozen(rich, owner):
+    return freeze_report(rich, "submitted", Options(), owner)
