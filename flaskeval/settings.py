@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "flaskeval",
     "flaskeval.accounts",
     "flaskeval.accounts.invitations",
+    "flaskeval.archives",
     "flaskeval.cards",
     "flaskeval.reports",
     "judging",
@@ -70,6 +71,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "flaskeval.api.middleware.api_errors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

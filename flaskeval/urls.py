@@ -12,6 +12,8 @@ urlpatterns = [
     path("api/v1/", include("flaskeval.cards.api")),
     path("api/v1/", include("metadata.api")),
     path("api/v1/", include("annotation.scores.import_api")),
+    path("api/v1/", include("flaskeval.archives.api")),
+    path("", include("flaskeval.archives.urls")),
     path("", include("flaskeval.cards.urls")),
     path("", include("flaskeval.reports.urls")),
     path("", include("flaskeval.accounts.invitations.urls")),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet, Sum
+from django.db.models import Sum
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,7 +15,8 @@ from annotation.labeling.eligibility import needs_welcome
 from annotation.labeling.sheet import sheet
 from annotation.labeling.welcome import complete_welcome
 from annotation.labeling.work import check_revisable, set_avoids_sensitive
-from annotation.models import Assignment, Panel, Rater, Round
+from annotation.listing import submitted_by
+from annotation.models import Assignment, Panel, Rater
 from metadata.support.access import SignedInRequest
 from metadata.support.formatting import formatted_guidelines
 from metadata.support.forms import refusals_on
@@ -47,14 +48,9 @@ def _desk(request: SignedInRequest, labeler: Rater, assignment: Assignment | Non
         # Names this labeler's entries in the browser's storage, apart from those of any other installation.
         "seat": f"{labeler.pk}-{labeler.study.created_at.timestamp()}",
         "sheet": sheet(assignment) if assignment else None,
-        "previous": _submitted(labeler).values_list("pk", flat=True).first(),
+        "previous": submitted_by(labeler).values_list("pk", flat=True).first(),
     }
     return render(request, "annotation/desk.html", {"study": labeler.study, "start": start})
-
-
-def _submitted(labeler: Rater) -> QuerySet[Assignment]:
-    submitted = labeler.assignments.filter(state=Assignment.State.SUBMITTED, edition__gt=0)
-    return submitted.exclude(draw__round__purpose=Round.Purpose.CALIBRATION).order_by("-submitted_at")
 
 
 def history(request: SignedInRequest, name: str) -> HttpResponse:
@@ -65,7 +61,7 @@ def history(request: SignedInRequest, name: str) -> HttpResponse:
     context = {
         "study": labeler.study,
         "labeler": labeler,
-        "page": paged(request, _submitted(labeler).select_related("draw__item__instance")),
+        "page": paged(request, submitted_by(labeler).select_related("draw__item__instance")),
         "minutes": round((labeler.assignments.aggregate(total=Sum("seconds"))["total"] or 0) / 60),
     }
     return render(request, "annotation/desk_history.html", context)

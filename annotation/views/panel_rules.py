@@ -4,13 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import get_user_model
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import studies_of, study_for_researcher
+from annotation.listing import possible_researchers
 from annotation.models import Panel
 from annotation.panel.rules import LIMITS, RULES, add_researcher, change_rules, remove_researcher
 from metadata.support.access import SignedInRequest, User
@@ -75,11 +75,6 @@ class RulesForm(forms.Form):
         return list(dict.fromkeys(filter(None, lines)))
 
 
-def _researchers() -> QuerySet[User]:
-    may_research = Q(role__in=["researcher", "admin"]) | Q(is_superuser=True)
-    return get_user_model().objects.filter(may_research, is_active=True).order_by("username")
-
-
 def rules(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
     form = RulesForm(study.panel, request.POST if request.method == "POST" else None)
@@ -94,7 +89,7 @@ def rules(request: SignedInRequest, name: str) -> HttpResponse:
         "section": "rules",
         "form": form,
         "researchers": study.researchers.order_by("username"),
-        "colleagues": _researchers().exclude(studies=study),
+        "colleagues": possible_researchers().exclude(studies=study),
     }
     return render(request, "annotation/panel_rules.html", context)
 
@@ -108,7 +103,7 @@ def researchers(request: SignedInRequest, name: str) -> HttpResponse:
             remove_researcher(study, user)
             messages.success(request, f"{user.username} is no longer a researcher of {study}.")
         else:
-            user = _named(_researchers(), request.POST.get("add", ""))
+            user = _named(possible_researchers(), request.POST.get("add", ""))
             add_researcher(study, user)
             messages.success(request, f"{user.username} is now a researcher of {study}.")
     return redirect("panel_rules", name) if studies_of(request.user).contains(study) else redirect("home")

@@ -1,14 +1,15 @@
 """The review queue, and the page of calibration items and hidden checks."""
 
 from django.contrib import messages
-from django.db.models import Count, Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import study_for_researcher
-from annotation.models import Assignment, Criterion, Round, Study
-from annotation.review.known_items import USES, awaited_draws, known_draws, outside_sample, use_as_known, withdraw_known
+from annotation.listing import items_with_known_scores
+from annotation.models import Criterion, Round, Study
+from annotation.review.known_items import USES, known_draws, outside_sample, use_as_known, withdraw_known
 from annotation.review.known_scores import export_known_scores, known_scores, set_known_scores
 from annotation.review.queue import disagreements
 from annotation.scores.browsing import ScoredUnit, scored_units, units_by_response
@@ -71,20 +72,11 @@ def known(request: SignedInRequest, name: str) -> HttpResponse:
             return redirect("item", name, found.pk)
         messages.error(request, f"This study has no instance '{key}'.")
     answers = known_scores(study).filter(criterion__item=OuterRef("pk"))
-    draws = known_draws(study).filter(item=OuterRef("pk"))
-    submitted = Count("assignments", filter=Q(assignments__state=Assignment.State.SUBMITTED))
-    items = study.items.filter(Exists(answers)).annotate(
-        known=Subquery(answers.values("criterion__item").annotate(n=Count("pk")).values("n")),
-        purpose=Subquery(draws.values("round__purpose")),
-        taken=Subquery(draws.annotate(n=submitted).values("n")),
-        in_use=Exists(draws),
-        is_awaited=Exists(awaited_draws(study).filter(item=OuterRef("pk"))),
-    )
     context = {
         "study": study,
         "tab": "panel",
         "section": "known",
-        "page": paged(request, items.select_related("instance").order_by("-in_use", "purpose", "is_awaited", "pk")),
+        "page": paged(request, items_with_known_scores(study)),
         "calibration": known_draws(study).filter(round__purpose=Round.Purpose.CALIBRATION).count(),
         "checks": known_draws(study).filter(round__purpose=Round.Purpose.CHECK).count(),
         "suggested": outside_sample(study).filter(~Exists(answers)).select_related("instance")[:SUGGESTIONS],

@@ -4,12 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth import get_user_model
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.access import studies_of, study_for_researcher
-from annotation.models import Assignment, Panel, Rater, Round
+from annotation.listing import seats_of, with_progress
+from annotation.models import Panel
 from annotation.panel.status import completion_of, shortfall
 from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
 from metadata.models import Dataset, Rubric
@@ -19,24 +20,7 @@ from metadata.support.forms import refusals_on
 
 
 def home(request: SignedInRequest) -> HttpResponse:
-    submitted = Q(assignments__state=Assignment.State.SUBMITTED, assignments__claimed_at__isnull=False)
-    seats = (
-        Rater.objects.filter(user=request.user, on_panel=True)
-        .select_related("study__panel")
-        .annotate(done=Count("assignments", filter=submitted))
-        .order_by("-study__created_at")
-    )
-    real = Q(rounds__purpose=Round.Purpose.REAL, rounds__draws__item__retired=False)
-    studies = (
-        studies_of(request.user)
-        .select_related("dataset", "panel")
-        .annotate(
-            drawn=Count("rounds__draws", filter=real),
-            complete=Count("rounds__draws", filter=real & Q(rounds__draws__is_settled=True)),
-            simulated=Exists(Rater.objects.filter(study=OuterRef("pk"), simulated=True)),
-        )
-        .order_by("-created_at")
-    )
+    seats, studies = seats_of(request.user), with_progress(studies_of(request.user))
     return render(request, "annotation/home.html", {"seats": seats, "studies": studies})
 
 

@@ -8,6 +8,8 @@ urlpatterns = [
     path("logout/", LogoutView.as_view(), name="logout"),
     path("link/<secret>/", views.sign_in_link, name="sign_in_link"),
     path("me/", views.account, name="account"),
+    path("me/tokens/", views.new_token, name="token_new"),
+    path("me/tokens/<int:pk>/revoke/", views.revoke, name="token_revoke"),
     path("people/", views.people, name="people"),
     path("people/<int:pk>/link/", views.new_link, name="person_link"),
 ]

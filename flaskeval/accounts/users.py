@@ -50,6 +50,10 @@ def issue_token(user: User, name: str = "command line") -> str:
     return token
 
 
+def revoke_token(token: ApiToken) -> None:
+    token.delete()
+
+
 def user_with_token(token: str) -> User | None:
     try:
         return User.objects.get(tokens__digest=digest_of(token), is_active=True)

@@ -9,7 +9,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from flaskeval.accounts.models import User
-from flaskeval.accounts.users import LINK_LIFETIME, add_user, issue_sign_in_link, use_sign_in_link, user_with_link
+from flaskeval.accounts.users import (
+    LINK_LIFETIME,
+    add_user,
+    issue_sign_in_link,
+    issue_token,
+    revoke_token,
+    use_sign_in_link,
+    user_with_link,
+)
 from metadata.support.access import SignedInRequest, admins_only
 from metadata.support.forms import refusals_on
 from metadata.support.pages import paged
@@ -40,7 +48,31 @@ def account(request: SignedInRequest) -> HttpResponse:
         request.session.pop(_CAME_BY_LINK, None)
         messages.success(request, "Your password is set.")
         return redirect("home")
-    return render(request, "accounts/account.html", {"form": form})
+    context = {"form": form, "token_form": TokenForm(), "tokens": request.user.tokens.order_by("-pk")}
+    return render(request, "accounts/account.html", context)
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="Name of a new token", max_length=100, help_text="Say what will use it.")
+
+
+@require_POST
+@never_cache
+def new_token(request: SignedInRequest) -> HttpResponse:
+    form = TokenForm(request.POST)
+    if not form.is_valid():
+        messages.error(request, "A token needs a name of up to 100 characters.")
+        return redirect("account")
+    name = form.cleaned_data["name"]
+    return render(request, "accounts/new_token.html", {"name": name, "token": issue_token(request.user, name)})
+
+
+@require_POST
+def revoke(request: SignedInRequest, pk: int) -> HttpResponse:
+    token = get_object_or_404(request.user.tokens, pk=pk)
+    revoke_token(token)
+    messages.success(request, f"The token “{token.name}” no longer works.")
+    return redirect("account")
 
 
 class PersonForm(forms.Form):

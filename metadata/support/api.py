@@ -15,8 +15,9 @@ its operation's id, which must be unique.
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partialmethod
+from itertools import islice
 from typing import Any
 
 from django.http import HttpResponseBase, QueryDict
@@ -34,7 +35,7 @@ from rest_framework.views import APIView
 
 from metadata.support.access import User
 from metadata.support.api_errors import Error
-from metadata.support.errors import Problem, Refused
+from metadata.support.errors import MOST_PROBLEMS_SHOWN, Problem, Refused
 from metadata.support.names import suggestion
 
 Shape = type[serializers.Serializer]
@@ -45,7 +46,6 @@ LARGEST_INTEGER = 2**31 - 1
 
 class Pages(PageNumberPagination):
     page_size = 1_000
-    page_size_query_param = "page_size"
     max_page_size = 10_000
 
 
@@ -53,7 +53,9 @@ class Paging(serializers.Serializer):
     """The base of a paged route's filters."""
 
     page = serializers.IntegerField(min_value=1, max_value=LARGEST_INTEGER, required=False)
-    page_size = serializers.IntegerField(min_value=1, max_value=Pages.max_page_size, default=Pages.page_size)
+    page_size = serializers.IntegerField(
+        min_value=1, default=Pages.page_size, help_text=f"At most {Pages.max_page_size:,} are sent."
+    )
 
 
 class ApiRequest(Request):
@@ -71,25 +73,46 @@ class ApiRequest(Request):
         """The address's parameters, as the route's `query` accepts them."""
         return valid(self.query, self.query_params)
 
+    def filters(self, **lookups: str) -> dict[str, Any]:
+        """The parameters that were given, each under the name of its database lookup."""
+        return {lookup: self.asked[name] for name, lookup in lookups.items() if name in self.asked}
+
 
 def valid(shape: Shape, data: Any) -> dict[str, Any]:
     """An unknown name is refused: a mistyped filter or setting must not pass for its default."""
     serializer = shape(data=data)
-    names = [name for name, field in serializer.fields.items() if not field.read_only]
-    if isinstance(data, Mapping) and (unknown := [name for name in data if name not in names]):
-        raise Refused(Problem("There is no such field.", suggestion(name, names), field=name) for name in unknown[:50])
+    if problems := list(islice(_unknown_names(serializer, data), MOST_PROBLEMS_SHOWN)):
+        raise Refused(problems)
     if isinstance(data, QueryDict):
-        for field in serializer.fields.values():
+        for name, field in serializer.fields.items():
+            if len(data.getlist(name)) > 1 and not isinstance(
+                field, serializers.ListField | serializers.MultipleChoiceField
+            ):
+                raise Refused(Problem("This takes one value.", field=name))
             # DRF takes an absent boolean for an unticked box, and so for false.
             field.default_empty_html = serializers.empty
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
 
 
+def _unknown_names(shape: Any, data: Any, place: str = "") -> Iterator[Problem]:
+    if isinstance(shape, serializers.ListSerializer) and isinstance(data, list):
+        for index, row in enumerate(data):
+            yield from _unknown_names(shape.child, row, f"{place}[{index}]")
+    elif isinstance(shape, serializers.Serializer) and isinstance(data, Mapping):
+        known = {name: field for name, field in shape.fields.items() if not field.read_only}
+        for name in data:
+            field = f"{place}.{name[:100]}".lstrip(".")
+            if name in known:
+                yield from _unknown_names(known[name], data[name], field)
+            else:
+                yield Problem("There is no such field.", suggestion(name[:100], known), field=field)
+
+
 def page_of(request: ApiRequest, rows: Any, shown: Callable[[list[Any]], Any]) -> Response:
     """For a paged route that does more with a page's rows than pass them to its serializer."""
     pages = Pages()
-    pages.page_size = request.asked["page_size"]
+    pages.page_size = min(request.asked["page_size"], Pages.max_page_size)
     return pages.get_paginated_response(shown(pages.paginate_queryset(rows, request) or []))
 
 

@@ -29,12 +29,21 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response | None
     if isinstance(error, ValidationError):
         error = Refused(_field_problems(error.detail))
     if isinstance(error, Refused):
-        problems = [asdict(problem) for problem in error.problems[:MOST_PROBLEMS_SHOWN]]
-        return Response({"detail": str(error), "problems": problems}, 409 if isinstance(error, Conflict) else 400)
+        problems = [
+            {key: _sendable(value) for key, value in asdict(problem).items()}
+            for problem in error.problems[:MOST_PROBLEMS_SHOWN]
+        ]
+        body = {"detail": _sendable(str(error)), "problems": problems}
+        return Response(body, 409 if isinstance(error, Conflict) else 400)
     response = exception_handler(error, context)
     if response is not None:
         response.data = {"detail": response.data["detail"], "problems": []}
     return response
+
+
+def _sendable(value: Any) -> Any:
+    """A refusal may quote half of a surrogate pair, which UTF-8 cannot hold."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _field_problems(detail: Any, field: str = "") -> Iterator[Problem]:

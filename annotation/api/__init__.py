@@ -1,0 +1,1 @@
+"""The API for studies, their panels and their scores."""

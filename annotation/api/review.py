@@ -1,0 +1,157 @@
+"""A study's items, the review of disagreements, and known scores."""
+
+from itertools import chain
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from annotation.access import study_for_researcher
+from annotation.api.fields import ScoreField, count_field
+from annotation.api.scores import Settled, Unit
+from annotation.listing import items_with_known_scores
+from annotation.models import Item, KnownScore
+from annotation.panel.status import real_draws
+from annotation.review import known_items, known_scores
+from annotation.review.queue import disagreements
+from annotation.scores.browsing import scored_units, units_by_response
+from annotation.scores.values import NOT_APPLICABLE
+from metadata.support.api import ApiRequest, Paging, Routes, page_of
+from metadata.support.errors import Problem, Refused
+
+routes = Routes("Items and review")
+
+
+class StudyItem(serializers.Serializer):
+    id = serializers.IntegerField()
+    instance = serializers.CharField(source="instance.key")  # type: ignore[assignment]
+    instruction = serializers.CharField(source="instance.instruction")
+    position = serializers.IntegerField(help_text="In the study's random order.")
+    retired = serializers.BooleanField(help_text="A corrected copy took its place.")
+
+
+class ItemFilter(Paging):
+    instance = serializers.CharField(required=False)  # type: ignore[assignment]
+    drawn = serializers.BooleanField(required=False, help_text="Whether it is in the panel's sample.")
+    retired = serializers.BooleanField(default=False)
+
+
+class ItemDetail(StudyItem):
+    reference = serializers.CharField(source="instance.reference")
+    context = serializers.CharField(source="instance.context")  # type: ignore[assignment]
+    units = serializers.SerializerMethodField()
+    use = serializers.SerializerMethodField(help_text="`calibration`, `check` or null.")
+
+    @extend_schema_field(Unit(many=True))
+    def get_units(self, item: Item) -> Any:
+        return Unit(list(chain.from_iterable(units_by_response(item).values())), many=True).data
+
+    def get_use(self, item: Item) -> str | None:
+        return known_items.known_draws(item.study).filter(item=item).values_list("round__purpose", flat=True).first()
+
+
+class KnownItem(StudyItem):
+    known = serializers.IntegerField(help_text="How many known scores it has.")
+    use = serializers.CharField(source="purpose", allow_null=True)
+    taken = serializers.IntegerField(allow_null=True, help_text="By how many labelers.")
+
+
+class KnownRow(Settled):
+    item = serializers.IntegerField(source="criterion.item_id")
+    instance = serializers.CharField(source="criterion.item.instance.key")  # type: ignore[assignment]
+    system = serializers.CharField(source="response.system.name")
+    skill = serializers.CharField(source="criterion.skill.name")
+    subquestion = serializers.CharField(source="criterion.subquestion")
+
+
+class ReviewFilter(Paging):
+    skill = serializers.CharField(default="")
+    resolved = serializers.BooleanField(required=False, help_text="Whether the unit has a known score.")
+
+
+class KnownAnswer(serializers.Serializer):
+    criterion = count_field()
+    response = count_field()
+    score = ScoreField(allow_null=True, help_text="Null clears it.")
+    reason = serializers.CharField(max_length=2_000, allow_blank=True, default="")
+
+
+class KnownAnswers(serializers.Serializer):
+    scores = KnownAnswer(many=True)
+
+
+class ItemUse(serializers.Serializer):
+    use = serializers.ChoiceField(list(known_items.USES))
+
+
+def _item(request: ApiRequest, name: str, pk: int) -> Item:
+    return get_object_or_404(study_for_researcher(request.user, name).items.select_related("instance"), pk=pk)
+
+
+def _answer(row: dict[str, Any]) -> known_scores.Answer | None:
+    score = row["score"]
+    return None if score is None else known_scores.Answer(None if score == NOT_APPLICABLE else score, row["reason"])
+
+
+@routes.get("studies/<name>/items/", query=ItemFilter, gives=StudyItem, paged=True)
+def list_items(request: ApiRequest, name: str) -> QuerySet[Item]:
+    """The study's instances, in its random order"""
+    study = study_for_researcher(request.user, name)
+    items = study.items.alias(drawn=Exists(real_draws(study).filter(item=OuterRef("pk"))))
+    wanted = request.filters(instance="instance__key", drawn="drawn", retired="retired")
+    return items.filter(**wanted).select_related("instance").order_by("position", "pk")
+
+
+@routes.get("studies/<name>/items/<int:pk>/", gives=ItemDetail)
+def read_item(request: ApiRequest, name: str, pk: int) -> Item:
+    """An instance with its responses and all their scores"""
+    return _item(request, name, pk)
+
+
+@routes.post("studies/<name>/items/<int:pk>/known/", takes=KnownAnswers, gives=ItemDetail)
+def set_known_scores(request: ApiRequest, name: str, pk: int) -> Item:
+    """Settle or clear known scores. Units that you leave out stay as they are"""
+    item, rows = _item(request, name, pk), request.given["scores"]
+    answers = {(row["criterion"], row["response"]): _answer(row) for row in rows}
+    if len(answers) < len(rows):
+        raise Refused(Problem("A unit is named twice.", "Give each one score.", field="scores"))
+    known_scores.set_known_scores(item, answers, request.user)
+    return item
+
+
+@routes.put("studies/<name>/items/<int:pk>/use/", takes=ItemUse)
+def use_item(request: ApiRequest, name: str, pk: int) -> None:
+    """Make it a calibration item or a hidden check"""
+    known_items.use_as_known(_item(request, name, pk), request.given["use"])
+
+
+@routes.delete("studies/<name>/items/<int:pk>/use/")
+def withdraw_item(request: ApiRequest, name: str, pk: int) -> None:
+    """Withdraw a calibration item or a hidden check"""
+    known_items.withdraw_known(_item(request, name, pk))
+
+
+@routes.get("studies/<name>/review/", query=ReviewFilter, gives=Unit, paged=True)
+def list_disagreements(request: ApiRequest, name: str) -> Response:
+    """The units on which labelers disagree, widest first"""
+    study = study_for_researcher(request.user, name)
+    units = disagreements(study, **request.filters(skill="skill", resolved="resolved"))
+    return page_of(request, units, lambda page: Unit(scored_units(study, page), many=True).data)
+
+
+@routes.get("studies/<name>/review/known/", gives=KnownRow, paged=True)
+def list_known_scores(request: ApiRequest, name: str) -> QuerySet[KnownScore]:
+    """Every known score"""
+    rows = known_scores.known_scores(study_for_researcher(request.user, name))
+    return rows.select_related("criterion__item__instance", "criterion__skill", "response__system", "set_by").order_by(
+        "criterion_id", "response_id"
+    )
+
+
+@routes.get("studies/<name>/panel/known/", gives=KnownItem, paged=True)
+def list_known_items(request: ApiRequest, name: str) -> QuerySet[Item]:
+    """The instances with known scores, and their use"""
+    return items_with_known_scores(study_for_researcher(request.user, name))

@@ -1,0 +1,90 @@
+"""What a labeler sends and receives, for the schema alone: annotation.labeling builds and checks these by hand."""
+
+from rest_framework import serializers
+
+from annotation.api.fields import ScoreField
+from annotation.labeling.entries import LONGEST_COMMENT, LONGEST_SECONDS
+from annotation.models import Assignment
+
+
+class Entry(serializers.Serializer):
+    response = serializers.IntegerField(help_text="A response's `id` in this assignment.")
+    skill = serializers.CharField(help_text="A skill's `key`.")
+    score = ScoreField()
+
+
+class Entries(serializers.Serializer):
+    scores = Entry(many=True)
+    comment = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_COMMENT)
+    seconds = serializers.FloatField(required=False, allow_null=True, min_value=0, max_value=LONGEST_SECONDS)
+    domain_is_right = serializers.BooleanField(required=False, allow_null=True)
+    difficulty = serializers.IntegerField(required=False, allow_null=True)
+
+
+class DraftEntries(Entries):
+    edition = serializers.IntegerField(required=False, help_text="The sheet's. A draft of an older one is ignored.")
+    version = serializers.IntegerField(required=False, help_text="A draft with a lower one than the last is ignored.")
+
+
+class Reason(serializers.Serializer):
+    reason = serializers.CharField(max_length=LONGEST_COMMENT)
+    seconds = serializers.FloatField(required=False, allow_null=True, min_value=0, max_value=LONGEST_SECONDS)
+
+
+class SheetLevel(serializers.Serializer):
+    score = serializers.IntegerField()
+    text = serializers.CharField()
+
+
+class SheetSkill(serializers.Serializer):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    question = serializers.CharField()
+    levels = SheetLevel(many=True)
+
+
+class SheetResponse(serializers.Serializer):
+    id = serializers.IntegerField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    text = serializers.CharField()
+
+
+class Sheet(serializers.Serializer):
+    id = serializers.IntegerField()
+    instruction = serializers.CharField()
+    reference = serializers.CharField()
+    context = serializers.CharField()  # type: ignore[assignment]
+    skills = SheetSkill(many=True)
+    responses = SheetResponse(many=True)
+    questions = serializers.ListField(child=serializers.DictField())
+    guidelines = serializers.CharField(help_text="HTML.")
+    sensitive = serializers.BooleanField()
+    practice = serializers.BooleanField()
+    flagged = serializers.BooleanField()
+    edition = serializers.IntegerField()
+    draft = DraftEntries(allow_null=True)
+
+
+class FormattedTexts(serializers.Serializer):
+    instruction = serializers.CharField()
+    reference = serializers.CharField()
+    context = serializers.CharField()  # type: ignore[assignment]
+    responses = serializers.ListField(child=serializers.CharField())
+
+
+class Receipt(serializers.Serializer):
+    id = serializers.IntegerField()
+    state = serializers.ChoiceField(Assignment.State.values)
+
+
+class SubmitReceipt(Receipt):
+    feedback = serializers.ListField(child=serializers.DictField(), allow_null=True, help_text="After practice only.")
+
+
+class LabelerProgress(serializers.Serializer):
+    done = serializers.IntegerField()
+    total = serializers.IntegerField(allow_null=True)
+    state = serializers.CharField()
+    title = serializers.CharField()
+    explanation = serializers.CharField()
+    completion_code = serializers.CharField()

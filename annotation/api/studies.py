@@ -1,0 +1,127 @@
+"""Making and reading studies, and who their researchers are."""
+
+from typing import Any
+
+from django.db.models import Count, QuerySet
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+
+from annotation import studies
+from annotation.access import studies_of, study_for_researcher
+from annotation.api.fields import count_field, texts_field
+from annotation.api.sample import ids_field, listed
+from annotation.listing import possible_researchers, with_progress
+from annotation.models import Panel, Rater, Study
+from annotation.panel import rules
+from annotation.panel.members import users_named
+from metadata.support.access import User, require_researcher
+from metadata.support.api import ApiRequest, Paging, Routes
+
+routes = Routes("Studies")
+
+
+class StudySummary(serializers.Serializer):
+    name = serializers.CharField()
+    dataset = serializers.CharField(source="dataset.name")
+    rubric = serializers.CharField(source="rubric.name")
+    rubric_version = serializers.IntegerField(source="rubric.version")
+    systems = serializers.StringRelatedField(many=True)
+    researchers = serializers.StringRelatedField(many=True)
+    state = serializers.ChoiceField(Panel.State.values, source="panel.state")
+    seed = serializers.IntegerField()
+    drawn = serializers.IntegerField(help_text="Instances that go out to labelers, once for each round.")
+    complete = serializers.IntegerField()
+    simulated = serializers.BooleanField(help_text="Some of its scores were generated.")
+    created_at = serializers.DateTimeField()
+
+
+class StudyFilter(Paging):
+    dataset = serializers.CharField(required=False)
+    state = serializers.ChoiceField(Panel.State.values, required=False)
+
+
+class NewStudy(serializers.Serializer):
+    name = serializers.CharField(max_length=100)
+    dataset = serializers.CharField()
+    systems = texts_field(required=False, help_text="By default, all.")
+    rubric = serializers.CharField(required=False)
+    labelers = texts_field(default=list, help_text="Account names. With any, the study is open at once.")
+    sample = count_field(required=False, help_text="How many instances people score. By default, all.")
+    ids = ids_field(required=False, help_text="Instead of `sample`: which instances people score.")
+    seed = count_field(0, required=False)
+    labelers_per_instance = serializers.IntegerField(
+        min_value=1, max_value=studies.MOST_LABELERS_PER_INSTANCE, required=False
+    )
+
+
+class StudyRater(serializers.Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    kind = serializers.ChoiceField(Rater.Kind.values)
+    on_panel = serializers.BooleanField()
+    imported = serializers.BooleanField()
+    simulated = serializers.BooleanField()
+    excluded_reason = serializers.CharField()
+    scores = serializers.IntegerField(source="given")
+
+
+class RaterFilter(Paging):
+    kind = serializers.ChoiceField(Rater.Kind.values, required=False)
+
+
+class Researcher(serializers.Serializer):
+    name = serializers.CharField(source="username")
+
+
+def _summaries(user: User) -> QuerySet[Study]:
+    return with_progress(studies_of(user)).select_related("rubric").prefetch_related("systems", "researchers")
+
+
+@routes.get("studies/", query=StudyFilter, gives=StudySummary, paged=True)
+def list_studies(request: ApiRequest) -> QuerySet[Study]:
+    """The studies that you research, newest first"""
+    require_researcher(request.user)
+    return _summaries(request.user).filter(**request.filters(dataset="dataset__name", state="panel__state"))
+
+
+@routes.post("studies/", takes=NewStudy, gives=StudySummary, status=201)
+def create_study(request: ApiRequest) -> Study:
+    """Make a study"""
+    require_researcher(request.user)
+    given: dict[str, Any] = request.given | {"labelers": users_named(request.given["labelers"])}
+    if "ids" in given:
+        given["ids"] = listed(given["ids"])
+    return _summaries(request.user).get(pk=studies.create_study(researchers=[request.user], **given).pk)
+
+
+@routes.get("studies/<name>/", gives=StudySummary)
+def read_study(request: ApiRequest, name: str) -> Study:
+    """One study"""
+    return _summaries(request.user).get(pk=study_for_researcher(request.user, name).pk)
+
+
+@routes.get("studies/<name>/raters/", query=RaterFilter, gives=StudyRater, paged=True)
+def list_raters(request: ApiRequest, name: str) -> QuerySet[Rater]:
+    """Labelers, judges and imported raters"""
+    raters = study_for_researcher(request.user, name).raters.annotate(given=Count("scores"))
+    return raters.filter(**request.filters(kind="kind")).order_by("kind", "name")
+
+
+@routes.get("studies/<name>/colleagues/", gives=Researcher, paged=True)
+def list_colleagues(request: ApiRequest, name: str) -> QuerySet[User]:
+    """The researchers who could be added"""
+    return possible_researchers().exclude(studies=study_for_researcher(request.user, name))
+
+
+@routes.put("studies/<name>/researchers/<username>/")
+def add_researcher(request: ApiRequest, name: str, username: str) -> None:
+    """Add a researcher"""
+    study = study_for_researcher(request.user, name)
+    rules.add_researcher(study, get_object_or_404(possible_researchers(), username=username))
+
+
+@routes.delete("studies/<name>/researchers/<username>/")
+def remove_researcher(request: ApiRequest, name: str, username: str) -> None:
+    """Remove a researcher"""
+    study = study_for_researcher(request.user, name)
+    rules.remove_researcher(study, get_object_or_404(study.researchers, username=username))

@@ -1,0 +1,116 @@
+"""The API for your own account and its tokens, and for an admin's list of people."""
+
+from typing import Any
+
+from django.contrib.auth import update_session_auth_hash
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+
+from flaskeval.accounts import users
+from flaskeval.accounts.models import ApiToken, User
+from metadata.support.access import require_admin
+from metadata.support.api import ApiRequest, Paging, Routes
+from metadata.support.errors import Problem, Refused
+
+routes = Routes("Accounts")
+
+
+class Person(serializers.Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField(source="username")
+    role = serializers.ChoiceField(User.Role.values)
+    last_login = serializers.DateTimeField(allow_null=True)
+
+
+class PersonFilter(Paging):
+    name = serializers.CharField(required=False)
+    role = serializers.ChoiceField(User.Role.values, required=False)
+
+
+class NewPerson(serializers.Serializer):
+    name = serializers.CharField(max_length=150)
+    role = serializers.ChoiceField(User.Role.values)
+
+
+class PersonWithLink(serializers.Serializer):
+    user = Person()
+    link = serializers.URLField(help_text=f"Signs them in once, within {users.LINK_LIFETIME.days} days.")
+
+
+class NewPassword(serializers.Serializer):
+    current = serializers.CharField(trim_whitespace=False, default="", help_text="Needed if you have one.")
+    new = serializers.CharField(trim_whitespace=False)
+
+
+class Token(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
+    name = serializers.CharField(max_length=100)
+    created_at = serializers.DateTimeField(read_only=True)
+
+
+class IssuedToken(Token):
+    token = serializers.CharField(help_text="It is never shown again.")
+
+
+@routes.get("me/", gives=Person)
+def read_account(request: ApiRequest) -> User:
+    """Who you are"""
+    return request.user
+
+
+@routes.put("me/password/", takes=NewPassword)
+def set_password(request: ApiRequest) -> None:
+    """Set your password"""
+    if request.user.has_usable_password() and not request.user.check_password(request.given["current"]):
+        raise Refused(Problem("This is not your password.", "An admin can send you a sign-in link.", field="current"))
+    users.set_password(request.user, request.given["new"])
+    if request.session.session_key:
+        update_session_auth_hash(request, request.user)
+
+
+@routes.get("me/tokens/", gives=Token, paged=True)
+def list_tokens(request: ApiRequest) -> QuerySet[ApiToken]:
+    """Your tokens, without their secrets"""
+    return request.user.tokens.order_by("-pk")
+
+
+@routes.post("me/tokens/", takes=Token, gives=IssuedToken, status=201)
+def create_token(request: ApiRequest) -> dict[str, Any]:
+    """Make a token"""
+    secret = users.issue_token(request.user, request.given["name"])
+    return vars(request.user.tokens.get(digest=users.digest_of(secret))) | {"token": secret}
+
+
+@routes.delete("me/tokens/<int:pk>/")
+def revoke_token(request: ApiRequest, pk: int) -> None:
+    """Revoke a token"""
+    users.revoke_token(get_object_or_404(request.user.tokens, pk=pk))
+
+
+@routes.get("users/", query=PersonFilter, gives=Person, paged=True)
+def list_users(request: ApiRequest) -> QuerySet[User]:
+    """Everyone who can sign in"""
+    require_admin(request.user)
+    return User.objects.filter(**request.filters(name="username", role="role")).order_by("username")
+
+
+@routes.post("users/", takes=NewPerson, gives=PersonWithLink, status=201)
+def add_user(request: ApiRequest) -> dict[str, Any]:
+    """Add a person, and get their sign-in link"""
+    require_admin(request.user)
+    return _with_link(request, users.add_user(**request.given))
+
+
+@routes.post("users/<int:pk>/link/", gives=PersonWithLink, status=201)
+def issue_sign_in_link(request: ApiRequest, pk: int) -> dict[str, Any]:
+    """A new sign-in link, which ends their earlier ones"""
+    require_admin(request.user)
+    return _with_link(request, get_object_or_404(User, pk=pk))
+
+
+def _with_link(request: ApiRequest, user: User) -> dict[str, Any]:
+    return {"user": user, "link": request.build_absolute_uri(users.issue_sign_in_link(user))}
+
+
+urlpatterns = routes.urlpatterns

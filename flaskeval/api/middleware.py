@@ -1,0 +1,33 @@
+"""Gives the API's error shape to what no route answers: unknown addresses, unreadable requests and crashes."""
+
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+
+_DETAILS = {
+    400: "The request could not be read. It may be too large, or name a host that this site does not serve.",
+    404: "There is no such route. They are listed at /api/v1/docs/, and end in a slash.",
+    500: "The server failed. Its log has the details.",
+}
+
+
+def api_errors(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if not request.path.startswith("/api/"):
+            return respond(request)
+        # PostgreSQL fails on this character, even in a search.
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return _error(400, "An address cannot hold a NUL character.")
+        response = respond(request)
+        # A client that follows the redirect to a closing slash would turn its POST into a GET.
+        if response.status_code == 301 and request.method not in ("GET", "HEAD"):
+            return _error(404, _DETAILS[404])
+        if response.status_code >= 400 and "json" not in response.get("Content-Type", ""):
+            return _error(response.status_code, _DETAILS.get(response.status_code, response.reason_phrase))
+        return response
+
+    return middleware
+
+
+def _error(status: int, detail: str) -> JsonResponse:
+    return JsonResponse({"detail": detail, "problems": []}, status=status)

@@ -1,0 +1,3 @@
+from judging.api import judges, runs
+
+urlpatterns = [*judges.routes.urlpatterns, *runs.routes.urlpatterns]
