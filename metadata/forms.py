@@ -26,7 +26,7 @@ class CorrectionForm(forms.Form):
         empty_value=None,
         choices=[("", "Unknown"), *((level, difficulty_label(level)) for level in DIFFICULTIES)],
     )
-    task = forms.CharField(required=False, max_length=cells.MOST_NAME_BYTES)
+    task = forms.CharField(required=False)
     sensitive = forms.BooleanField(required=False, label="May hold harmful or upsetting content")
 
     def __init__(self, instance: Instance, data: Any = None) -> None:

@@ -4,6 +4,8 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from metadata.support.indexes import Indexable
+
 
 class Rubric(models.Model):
     """One version of a rubric. It is never edited: a change is the next version."""
@@ -92,7 +94,7 @@ class Instance(models.Model):
         indexes = [models.Index(fields=["dataset", "position"])]
         constraints = [
             models.UniqueConstraint(
-                fields=["dataset", "key"], condition=Q(superseded_at=None), name="one_current_instance_per_key"
+                "dataset", Indexable("key"), condition=Q(superseded_at=None), name="one_current_instance_per_key"
             )
         ]
 
@@ -114,7 +116,7 @@ class System(models.Model):
 
     class Meta:
         ordering = ["name"]
-        constraints = [models.UniqueConstraint(fields=["dataset", "name"], name="one_system_per_name")]
+        constraints = [models.UniqueConstraint("dataset", Indexable("name"), name="one_system_per_name")]
 
     def __str__(self) -> str:
         return self.name

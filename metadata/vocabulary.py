@@ -26,8 +26,14 @@ DIFFICULTY_DESCRIPTIONS: dict[int, str] = {
 
 
 @cache
+def flask_skills() -> dict[str, str]:
+    """Each skill's name, with its ability."""
+    return {skill["name"]: skill["ability"] for skill in _fixture("rubrics/flask.yaml")["skills"]}
+
+
+@cache
 def _abilities() -> dict[str, str]:
-    return {skill["name"].casefold(): skill["ability"] for skill in _fixture("rubrics/flask.yaml")["skills"]}
+    return {name.casefold(): ability for name, ability in flask_skills().items()}
 
 
 def ability_of(skill_name: str) -> str:

@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+import metadata.support.indexes
 from django.conf import settings
 from django.db import migrations, models
 
@@ -211,7 +212,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='rater',
-            constraint=models.UniqueConstraint(fields=('study', 'name'), name='one_rater_per_name'),
+            constraint=models.UniqueConstraint(models.F('study'), metadata.support.indexes.Indexable('name'), name='one_rater_per_name'),
         ),
         migrations.AddConstraint(
             model_name='rater',

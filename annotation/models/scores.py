@@ -8,6 +8,7 @@ from django.utils import timezone
 from annotation.models.panels import Assignment, Round
 from annotation.models.studies import Criterion, Study
 from metadata.models import Response
+from metadata.support.indexes import Indexable
 
 
 class Rater(models.Model):
@@ -38,7 +39,7 @@ class Rater(models.Model):
     class Meta:
         ordering = ["name"]
         constraints = [
-            models.UniqueConstraint(fields=["study", "name"], name="one_rater_per_name"),
+            models.UniqueConstraint("study", Indexable("name"), name="one_rater_per_name"),
             models.UniqueConstraint(fields=["study", "user"], name="one_rater_per_user"),
         ]
 

@@ -7,6 +7,7 @@ from annotation.models import Item, Study
 from metadata.files import Source
 from metadata.files.columns import Column
 from metadata.files.json_rows import looks_like_json
+from metadata.files.source import is_zip
 from metadata.files.table import Table
 from metadata.support.errors import Problem, Refused
 
@@ -30,9 +31,9 @@ def _items(study: Study) -> list[Item]:
 
 
 def _ids(source: Source, known: set[str]) -> Iterator[tuple[int, str]]:
-    text, _ = source.decode()
+    text = "" if (is_workbook := is_zip(source.unpacked())) else source.decode()[0]
     lines = [(number, line.strip()) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
-    if lines and lines[0][1] not in known and _is_table(lines[0][1], text):
+    if is_workbook or source.columns or (lines and lines[0][1] not in known and _is_table(lines[0][1], text)):
         table = Table(source, [ID])
         rows = [(line, (cells[0] or "").strip()) for line, cells in table.rows]
         table.finish(len(rows), "ids")

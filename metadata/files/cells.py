@@ -5,13 +5,12 @@ import json
 import math
 import re
 import warnings
+from contextlib import suppress
+from typing import Any
 
 from metadata.files.columns import fold, quoted
-from metadata.files.json_rows import Nested, NotANumber
+from metadata.files.json_rows import Nested, NotANumber, decode
 from metadata.vocabulary import DIFFICULTIES, DOMAINS
-
-# PostgreSQL cannot index a much longer value.
-MOST_NAME_BYTES = 2000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -20,7 +19,19 @@ _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[0-9]{1,3}(?P<mark>[., \xa0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3})*(?!(?P=mark))[.,][0-9]+")
 _UNKNOWN = {"", "-1", "-1.0", "unknown", "n/a", "na", "nan", "none", "null", "-"}
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
-_DOMAINS = {fold(domain): domain for domain in DOMAINS}
+_NOT_APPLICABLE = {"n/a", "na", "n.a.", "n.a", "n/a.", "#n/a", "n\\a", "notapplicable", "doesnotapply"}
+_DOMAIN_SYNONYMS = {
+    "Math": ("maths", "mathematics"),
+    "Coding": ("code", "programming"),
+    "Technology": ("tech",),
+    "Language": ("languages",),
+    "Social Science": ("socialsciences", "socialsci"),
+    "Natural Science": ("naturalsciences", "naturalsci"),
+    "Health": ("healthcare",),
+}
+_DOMAINS = {word: domain for domain in DOMAINS for word in (fold(domain), *_DOMAIN_SYNONYMS.get(domain, ()))}
+# Python's parser takes hundreds of bytes for each character.
+_LONGEST_PYTHON_VALUE = 1_000_000
 _DIFFICULTIES = {
     spelling: level
     for level, title in DIFFICULTIES.items()
@@ -33,10 +44,19 @@ class BadCell(ValueError):
     """Raised with what is wrong and its cure."""
 
 
+class NoValue(str):
+    """A workbook's formula that has no result. The text says why."""
+
+    def refusal(self) -> BadCell:
+        return BadCell(str(self), "Open the workbook and save it again, or put the value in the formula's place.")
+
+
 def text(cell: str | None) -> str:
     """The cell exactly as written."""
     if cell is None or isinstance(cell, NotANumber):
         return ""
+    if isinstance(cell, NoValue):
+        raise cell.refusal()
     if isinstance(cell, Nested):
         raise BadCell(f"{quoted(cell)} is a list or an object, not text.", "Give it as one string.")
     if found := _UNSTORABLE.search(cell):
@@ -55,10 +75,7 @@ def required_text(cell: str | None) -> str:
 
 def name(cell: str | None) -> str:
     """An id or a name: as written, without the space around it."""
-    value = text(cell).strip()
-    if len(value.encode()) > MOST_NAME_BYTES:
-        raise BadCell(f"{quoted(value)} is longer than {MOST_NAME_BYTES:,} bytes.", "Is this the right column?")
-    return value
+    return text(cell).strip()
 
 
 def required_name(cell: str | None) -> str:
@@ -74,6 +91,38 @@ def number(cell: str, cure: str = "Write a number.") -> float:
     if not _NUMBER.fullmatch(written) or not math.isfinite(value := float(written.replace(",", "."))):
         raise BadCell(f"{quoted(cell)} is not a finite number.", cure)
     return value
+
+
+def is_not_applicable(cell: str | None) -> bool:
+    return fold(cell or "") in _NOT_APPLICABLE
+
+
+def score(cell: str | None) -> float | None:
+    """None is N/A."""
+    if isinstance(cell, NoValue):
+        raise cell.refusal()
+    if is_not_applicable(cell):
+        return None
+    if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", cell or ""):
+        raise BadCell(
+            f"{quoted(cell or '')} is a date.", "A spreadsheet makes one of 3.5 or 4/5: type the score again."
+        )
+    return number(cell or "", "Write a number or N/A, or leave it empty for no score.")
+
+
+def structure(cell: str | None) -> Any:
+    """A list or dictionary, written as JSON or as pandas prints one into CSV; None for anything else."""
+    written = (cell or "").strip()
+    if not written.startswith(("[", "{", "(")):
+        return None
+    with suppress(ValueError, RecursionError):
+        value, end = decode(written, 0, len(written))
+        return value if end == len(written) else None
+    if len(written) <= _LONGEST_PYTHON_VALUE:
+        faults = ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError
+        with suppress(*faults), warnings.catch_warnings(action="ignore"):
+            return json.loads(json.dumps(ast.literal_eval(written)))
+    return None
 
 
 def truth(cell: str | None) -> bool | None:
@@ -98,15 +147,10 @@ def names(cell: str | None) -> tuple[str, ...]:
 def _bracketed(written: str) -> list[str]:
     if not re.search(r"""['"{]""", written) and written.endswith("]"):
         return written[1:-1].split(",")
-    for read in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                # numpy prints a list without commas, which Python would read as one joined string.
-                items = read(written if read is json.loads else re.sub(r"'\s+'", "', '", written))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        if isinstance(items, list | tuple) and all(isinstance(item, str | int | None) for item in items):
-            return [str(item) for item in items if item is not None]
+    # numpy prints a list without commas, which Python would read as one joined string.
+    items = structure(re.sub(r"'\s+'", "', '", written) if written[1:].lstrip().startswith("'") else written)
+    if isinstance(items, list) and all(isinstance(item, str | int | None) for item in items):
+        return [str(item) for item in items if item is not None]
     raise BadCell(f"{quoted(written)} is not a list of names.", 'Write it as ["a", "b"] or a; b.')
 
 
@@ -122,6 +166,8 @@ def difficulty(cell: str | None) -> int | None:
         return None
     if match := re.fullmatch(r"(?:level ?)?([1-5])(?:[.,]0+)?(?:e\+?0+)?", written, re.IGNORECASE):
         return int(match[1])
-    if level := _DIFFICULTIES.get(fold(written)):
+    # The number may stand beside the name, if they agree: "3 - formal education".
+    level = _DIFFICULTIES.get(re.sub(r"^(?:level)?[0-9]|[.:()]", "", fold(written)))
+    if level and re.findall("[0-9]", written) in ([], [str(level)]):
         return level
     raise BadCell(f"{quoted(written)} is not a difficulty.", f"Write 1 to 5, or a name such as '{DIFFICULTIES[3]}'.")

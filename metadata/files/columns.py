@@ -1,14 +1,23 @@
 """Which heading in a file is which column of ours."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
+from metadata.files.limits import MOST_PROBLEMS
+from metadata.files.source import Source
 from metadata.support.errors import Problem, Refused
 
 _SPACING = re.compile(r"[\s_\-\ufeff\u200b]+")
+_PANDAS_INDEX = re.compile(r"Unnamed: [0-9.]+")
+_DERIVED = "\0"
 
-# A row's line number and its cells, in the order of the columns asked for. None is a cell that the row lacks.
+OTHER_IDS = ("item_id", "prompt_id", "example_id", "sample_id", "qid", "uid")
+
+# A row as the file has it: its line, its headings, and a cell for each. None is a cell that the row lacks.
+Record = tuple[int, tuple[str, ...], list[str | None]]
+Records = Iterator[Record]
+# A row's line number and its cells, in the order of the columns asked for.
 Row = tuple[int, Sequence[str | None]]
 Rows = Iterator[Row]
 
@@ -18,18 +27,29 @@ def fold(name: str) -> str:
     return _SPACING.sub("", name).casefold()
 
 
+def derived(*names: str) -> tuple[str, ...]:
+    """Headings for cells that a layout has worked out. They outrank the file's own."""
+    return tuple(_DERIVED + name for name in names)
+
+
+def is_named(heading: str) -> bool:
+    return bool(heading.strip()) and not heading.startswith(_DERIVED) and not _PANDAS_INDEX.fullmatch(heading)
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = False
     outranked_by: tuple[str, ...] = ()
+    mapped_to: str | None = None
 
-    def places(self, folded_headings: Sequence[str]) -> list[int]:
+    def places(self, folded_headings: Sequence[str | None]) -> list[int]:
         """Where the most preferred of this column's spellings stands."""
-        for spelling in map(fold, (*self.outranked_by, self.name, *self.aliases)):
-            if found := [place for place, heading in enumerate(folded_headings) if heading == spelling]:
-                return found
+        own = (*self.outranked_by, self.name, *self.aliases) if self.mapped_to is None else (self.mapped_to,)
+        for spelling in filter(None, map(fold, (*derived(self.name), *own))):
+            if spelling in folded_headings:
+                return [place for place, heading in enumerate(folded_headings) if heading == spelling]
         return []
 
 
@@ -37,46 +57,109 @@ class Column:
 class Reading:
     """One pass over one file: the columns wanted, and what was found to say about it."""
 
-    file: str
+    source: Source
     columns: Sequence[Column]
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     found: set[str] = field(default_factory=set)
-    unread: dict[str, None] = field(default_factory=dict)
-    taken: dict[str, str] = field(default_factory=dict)
+    headings: dict[str, None] = field(default_factory=dict)  # The file's own, in its order.
+    taken: dict[str, str] = field(default_factory=dict)  # Heading to our column.
+    absorbed: set[str] = field(default_factory=set)  # Headings that a layout has dealt with.
+    doubts: dict[tuple[str, str], int] = field(default_factory=dict)  # (heading, remark) to its first line.
+    header_line: int | None = None  # JSON has none.
+    format: str = ""
+    encoding: str = ""
+    layout: str = ""
+    sheets: list[str] = field(default_factory=list)
+    sheet: str = ""
+
+    @property
+    def file(self) -> str:
+        return self.source.name
+
+    @property
+    def unread(self) -> list[str]:
+        return [name for name in self.headings if name not in self.taken and name not in self.absorbed]
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
+    def note(self, text: str) -> None:
+        if (note := f"{self.file}: {text}") not in self.notes:
+            self.notes.append(note)
 
     def complain(self, line: int | None, column: str, message: str, cure: str = "") -> None:
         self.problems.append(Problem(message, cure, self.file, line, column))
+        if len(self.problems) >= MOST_PROBLEMS:
+            stop = Problem(f"Reading stopped after {MOST_PROBLEMS:,} problems.", "Mend these first.", self.file, line)
+            raise Refused([*self.problems, stop])
 
-    def locate(self, headings: Sequence[str], line: int) -> list[int | None]:
-        """The place of each wanted column among these headings."""
+    def see(self, headings: Iterable[str]) -> None:
+        self.headings |= dict.fromkeys(filter(is_named, headings))
+
+    def apply_mapping(self) -> None:
+        ours = {fold(column.name): column.name for column in self.columns}
+        for name in (*self.source.columns, *self.source.given):
+            if fold(name) not in ours:
+                cure = f"Use one of: {', '.join(ours.values())}."
+                raise self.source.refusal(f"{quoted(name)} is not a column of this table.", cure)
+        mapping = {ours[fold(name)]: heading for name, heading in self.source.columns.items()}
+        self.columns = [replace(column, mapped_to=mapping.get(column.name)) for column in self.columns]
+
+    def given(self, name: str) -> str | None:
+        return next((value for key, value in self.source.given.items() if fold(key) == fold(name)), None)
+
+    def match(self, headings: Sequence[str]) -> dict[str, list[int]]:
+        """Where each of our columns stands. A mapping has first pick, and an alias takes no heading that is in use."""
         folded = [fold(heading) for heading in headings]
-        places: list[int | None] = []
-        for column in self.columns:
-            found = column.places(folded)
-            if len(found) > 1:
-                self.complain(line, column.name, "Two columns have this name.", "Rename or remove one.")
-            if found:
-                self.found.add(column.name)
-                self.taken[headings[found[0]]] = column.name
-            places.append(found[0] if found else None)
-        self.unread |= {name: None for place, name in enumerate(headings) if place not in places and name.strip()}
+        free: list[str | None] = list(folded)
+        places = {}
+        for column in sorted(self.columns, key=lambda column: column.mapped_to is None):
+            places[column.name] = column.places(free if column.mapped_to is None else folded)
+            if column.mapped_to in [headings[place] for place in places[column.name]]:
+                places[column.name] = [place for place in places[column.name] if headings[place] == column.mapped_to]
+            for place in places[column.name]:
+                free[place] = None
         return places
 
-    def require_columns(self, line: int | None) -> None:
-        missing = [column for column in self.columns if column.required and column.name not in self.found]
-        others = f" Columns that were not recognised: {listing(list(self.unread))}." if self.unread else ""
-        if missing:
-            raise Refused(
-                Problem(
-                    f"There is no such column.{others}",
-                    f"Name one {' or '.join(map(repr, (column.name, *column.aliases[:2])))}.",
-                    self.file,
-                    line,
-                    column.name,
-                )
-                for column in missing
+    def locate(self, headings: Sequence[str], line: int) -> list[int | None]:
+        """The place of each wanted column among these headings, unless an option gives its value."""
+        places = self.match(headings)
+        for name, found in places.items():
+            if self.given(name) is not None:
+                self.found.add(name)
+                found.clear()
+            if len(found) > 1:
+                self.complain(self.header_line or line, name, "Two columns have this name.", "Rename or remove one.")
+            if found:
+                self.found.add(name)
+                self.taken[headings[found[0]]] = name
+        return [next(iter(places[column.name]), None) for column in self.columns]
+
+    def require_columns(self) -> None:
+        others = f" Columns that were not recognised: {listing(self.unread)}." if self.unread else ""
+        problems = [
+            Problem(
+                f"There is no such column{f' as {quoted(column.mapped_to)}' if column.mapped_to else ''}.{others}",
+                _cure_for_missing(column),
+                self.file,
+                self.header_line,
+                column.name,
             )
+            for column in self.columns
+            if (column.required or column.mapped_to) and column.name not in self.found
+        ]
+        if problems:
+            raise Refused(problems)
+
+
+def _cure_for_missing(column: Column) -> str:
+    names = " or ".join(map(repr, (column.name, *column.aliases[:2])))
+    further = {
+        "rater": " If one rater gave them all, name it (--set rater=NAME).",
+        "score": " If each rater or skill has a column, say so (--wide).",
+    }
+    return f"Name one {names}, or say which it is (--map {column.name}=HEADING).{further.get(column.name, '')}"
 
 
 def quoted(value: str) -> str:

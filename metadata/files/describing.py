@@ -9,6 +9,7 @@ from metadata.files.table import Table
 from metadata.support.errors import Refused
 
 COLUMNS = {"instances": instances.COLUMNS, "responses": responses.COLUMNS, "scores": scores.COLUMNS}
+_LAYOUTS = {"instances": instances.LAYOUTS, "responses": responses.LAYOUTS, "scores": scores.LAYOUTS}
 
 
 @dataclass
@@ -18,18 +19,24 @@ class Description:
     layout: str = ""  # In words, unless the table is a plain one: "a Label Studio export".
     sheets: list[str] = field(default_factory=list)
     sheet: str = ""
-    headings: dict[str, str] = field(default_factory=dict)  # Each of the file's columns to ours; "" if left out.
+    headings: dict[str, str] = field(default_factory=dict)  # Each of the file's columns to ours; "" if to none.
     ours: list[str] = field(default_factory=list)
     required: list[str] = field(default_factory=list)
+    in_layout: list[str] = field(default_factory=list)  # Headings that the layout deals with, such as a wide table's.
+    found: list[str] = field(default_factory=list)  # Ours that have a value: from a heading, the layout or an option.
 
 
 def describe(source: Source, kind: str) -> Description:
     """`kind` is instances, responses or scores. Never refuses: it tells as much as could be made out."""
     columns = COLUMNS[kind]
-    found = Description(ours=[c.name for c in columns], required=[c.name for c in columns if c.required])
+    table = Table(source, columns, _LAYOUTS[kind])
     with suppress(Refused):
-        table = Table(source, columns)
-        with suppress(Refused):
-            next(table.rows, None)
-        found.headings = dict.fromkeys(table.unread, "") | table.taken
-    return found
+        next(table.rows, None)
+    return Description(
+        *(table.format, table.encoding, table.layout, table.sheets, table.sheet),
+        headings={heading: table.taken.get(heading, "") for heading in table.headings},
+        ours=[column.name for column in columns],
+        required=[column.name for column in columns if column.required],
+        in_layout=[heading for heading in table.headings if heading in table.absorbed and heading not in table.taken],
+        found=[column.name for column in columns if column.name in table.found],
+    )

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from metadata.files import cells
-from metadata.files.columns import Column, quoted
+from metadata.files.columns import OTHER_IDS, Column, quoted
+from metadata.files.layouts import chat
+from metadata.files.layouts.label_studio import label_studio
 from metadata.files.skills import SkillNames
 from metadata.files.source import Source
 from metadata.files.table import Parser, Table
@@ -34,22 +36,23 @@ class InstanceFile:
 
 # In the order of InstanceRow's fields.
 COLUMNS = (
-    Column("id", ("idx", "question_id", "instance", "instance_id"), required=True),
-    Column("instruction", ("text", "prompt", "question"), required=True),
-    Column("reference", ("answer", "reference_answer")),
-    Column("context"),
-    Column("skills", ("skill", "metrics")),
+    Column("id", ("idx", "question_id", "instance", "instance_id", *OTHER_IDS), required=True),
+    Column("instruction", ("text", "prompt", "question", "query", *chat.HEADINGS, "input"), required=True),
+    Column("reference", ("answer", "reference_answer", "gold", "gold_answer", "ground_truth", "expected", "target")),
+    Column("context", ("input", "passage")),
+    Column("skills", ("skill", "metrics", "skillset")),
     Column("domains", ("domain", "domain_labeled")),
-    Column("difficulty", ("difficulty_labeled",)),
+    Column("difficulty", ("difficulty_labeled", "difficulty_level")),
     Column("task"),
     Column("subsets", ("subset",)),
     Column("sensitive"),
 )
+LAYOUTS = (label_studio, chat.chat_instances)
 
 
 def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
-    table = Table(source, COLUMNS)
-    texts: list[Parser] = [cells.required_name, cells.required_text, cells.text, cells.text]
+    table = Table(source, COLUMNS, LAYOUTS)
+    texts: list[Parser] = [table.required_name, cells.required_text, cells.text, cells.text]
     tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, cells.truth]
     parsers = [*texts, SkillNames(known_skills).parse, *tags]
     rows: dict[str, InstanceRow] = {}

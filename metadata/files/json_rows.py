@@ -3,11 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
-from metadata.files.columns import Reading, Rows, quoted
+from metadata.files.columns import Reading, Records, quoted
+from metadata.files.json_frames import rows_within
+from metadata.files.limits import MOST_CHARACTERS, MOST_NESTING
 
 _SPACE = re.compile(r"[\s\ufeff]*")
+_NEXT_ROW = re.compile(r"[\r\n]*\{")
 _WRAPPER = re.compile(r'\{\s*"(?:data|rows|records|items|instances|responses|scores)"\s*:\s*(?=\[\s*\{)')
 
 
@@ -20,6 +24,10 @@ class NotANumber(str):
 
 
 class _RepeatedKey(ValueError):
+    pass
+
+
+class _TooLong(ValueError):
     pass
 
 
@@ -43,27 +51,56 @@ def looks_like_json(text: str) -> bool:
     return bool(re.match(r'\s*(?:(?://|#|```).*\s*){0,5}+(?:\{|\[\s*(?:[{\[\]"0-9]|$))', text))
 
 
-def json_rows(text: str, reading: Reading) -> Rows:
-    places_by_keys: dict[tuple[str, ...], list[int | None]] = {}
-    for line, record in _values(text if "\n" in text else text.replace("\r", "\n"), reading):
+def json_records(text: str, reading: Reading) -> Records:
+    values = _values(text if "\n" in text else text.replace("\r", "\n"), reading)
+    first = list(islice(values, 2))
+    one_object = reading.format != "JSON" and len(first) == 1 and isinstance(first[0][1], dict)
+    if one_object and (rows := rows_within(first[0][1])) is not None:
+        reading.format = "JSON"
+        first = [(first[0][0], row) for row in rows]
+    known: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for line, record in chain(first, values):
         if not isinstance(record, dict):
             reading.complain(line, "", "This row is not a JSON object.", 'Write each row as {"column": value}.')
-            continue
-        keys, values = tuple(record), list(record.values())
-        if all(value is None or value == "" for value in values):
-            continue
-        if keys not in places_by_keys:
-            places_by_keys[keys] = reading.locate(keys, line)
-        yield line, [None if place is None else _cell(values[place]) for place in places_by_keys[keys]]
-    if places_by_keys:
-        reading.require_columns(None)
+        elif any(value is not None and value != "" for value in record.values()):
+            if (keys := tuple(record)) not in known:
+                known[keys] = keys
+                reading.see(keys)
+            yield line, known[keys], [value if type(value) is str else as_cell(value) for value in record.values()]
 
 
-def _cell(value: Any) -> str | None:
+def as_cell(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    written = json.dumps(value, ensure_ascii=False)
-    return written if isinstance(value, bool) else Nested(written)
+    written = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return written if isinstance(value, int | float) else Nested(written)
+
+
+def decode(text: str, start: int, end: int) -> tuple[Any, int]:
+    """The value at `start` and where it ends. It is tried on ever longer pieces, which bounds its size."""
+    for size in (2**13, 2**17, 2**21, MOST_CHARACTERS):
+        piece = text[start : min(start + size, end)]
+        try:
+            value, length = _DECODER.raw_decode(piece)
+        except json.JSONDecodeError as error:
+            cut_by_us = start + size < end and (error.pos > size - 20 or error.msg.startswith("Unterminated"))
+            if cut_by_us:
+                continue
+            raise
+        if piece.count("[", 0, length) + piece.count("{", 0, length) > MOST_NESTING:
+            _check_nesting(value)
+        return value, start + length
+    raise _TooLong
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MOST_NESTING + 1):
+        level = [each for each in level if isinstance(each, list | dict)]
+        if not level:
+            return
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+    raise RecursionError
 
 
 def _values(text: str, reading: Reading) -> Iterator[tuple[int, Any]]:
@@ -78,26 +115,28 @@ def _values(text: str, reading: Reading) -> Iterator[tuple[int, Any]]:
     at = wrapper.end() if wrapper else at
     in_array = text.startswith("[", at)
     at += in_array
-    line, counted = 1, 0
+    reading.format = "JSON" if in_array else "JSON Lines"
+    line, counted, line_end = 1, 0, 0
     while (at := skip_space(at)) < len(text):
         line, counted = line + text.count("\n", counted, at), at
         if in_array and text[at] == "]":
             if text[at + 1 :].strip() != ("}" if wrapper else ""):
                 reading.complain(line, "", "There is more after the list of rows.", "Keep only the list.")
             return
-        line_end = at if in_array else text.find("\n", at) + 1 or len(text)
+        if not in_array and at >= line_end:
+            line_end = text.find("\n", at) + 1 or len(text)
         # A line that is plainly one row is read alone, so that a fault in it cannot swallow the next.
-        alone = not in_array and text.startswith("{", line_end)
+        alone = not in_array and _NEXT_ROW.match(text, line_end)
         try:
-            value, end = _DECODER.raw_decode(text[at:line_end]) if alone else _DECODER.raw_decode(text, at)
+            value, end = decode(text, at, line_end if alone else len(text))
         except (ValueError, RecursionError) as error:
-            _complain(reading, error, line, alone)
+            _complain(reading, error, line, bool(alone))
             at = -1 if in_array else text.find("\n{", at)
             if at < 0:
                 return
             continue
         yield line, value
-        at = skip_space(at + end if alone else end)
+        at = skip_space(end)
         at += text.startswith(",", at)
     if in_array:
         reading.complain(line, "", "The list of rows is never closed.", "The file may be cut short: fetch it again.")
@@ -107,8 +146,15 @@ def _complain(reading: Reading, error: Exception, line: int, alone: bool) -> Non
     if isinstance(error, json.JSONDecodeError):
         fault = f"{error.msg.removesuffix(' at')} at character {error.colno}"
         cure = "Check its quotes, commas and brackets."
-        reading.complain(line if alone else error.lineno, "", f"This is not valid JSON: {fault}.", cure)
+        reading.complain(line if alone else line + error.lineno - 1, "", f"This is not valid JSON: {fault}.", cure)
     elif isinstance(error, _RepeatedKey):
         reading.complain(line, "", f"The key {quoted(error.args[0])} has two values.", "Keep one.")
+    elif isinstance(error, _TooLong):
+        reading.complain(line, "", f"This row has more than {MOST_CHARACTERS:,} characters.", "Shorten it.")
     else:
-        reading.complain(line, "", "This row is nested too deeply.", "Keep only the columns of the table.")
+        reading.complain(
+            line,
+            "",
+            f"This row is nested too deeply: over {MOST_NESTING} levels.",
+            "Keep only the columns of the table.",
+        )

@@ -23,6 +23,9 @@ def add_file_options(parser: ArgumentParser, *, scores: bool = False) -> None:
             metavar="COLUMN=VALUE",
             help="one value for every row, such as rater=gpt-4 or system=chatgpt; may be repeated",
         )
+        group.add_argument(
+            "--as-judge", action="append", metavar="RATER", help="this rater is a model or metric; may be repeated"
+        )
 
 
 def source_at(path: str, options: Mapping[str, Any]) -> Source:
@@ -33,6 +36,7 @@ def source_at(path: str, options: Mapping[str, Any]) -> Source:
         sheet=options["sheet"],
         wide=options.get("wide"),
         given=dict(options.get("set") or ()),
+        judges=tuple(options.get("as_judge") or ()),
     )
 
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from metadata.files import cells
-from metadata.files.columns import Column, quoted
+from metadata.files.columns import OTHER_IDS, Column, quoted
 from metadata.files.json_rows import NotANumber
+from metadata.files.layouts.chat import chat_responses
+from metadata.files.layouts.harness import harness_samples
+from metadata.files.layouts.label_studio import label_studio
 from metadata.files.source import Source
 from metadata.files.table import Table
 
@@ -25,22 +28,28 @@ class ResponseFile:
 
 
 COLUMNS = (
-    Column("instance", ("question_id", "instance_id", "idx", "id"), required=True),
+    Column("instance", ("question_id", "instance_id", "idx", "id", *OTHER_IDS), required=True),
     # In FLASK's review files `text` is the instruction.
-    Column("text", ("response", "output", "completion"), required=True, outranked_by=("target_txt",)),
-    Column("system"),
+    Column(
+        "text",
+        ("response", "output", "completion", "generation", "model_output", "model_response", "prediction", "reply"),
+        required=True,
+        outranked_by=("target_txt",),
+    ),
+    Column("system", ("system_name",)),
 )
+LAYOUTS = (label_studio, harness_samples, chat_responses)
 
 
 def read_responses(source: Source, system: str = "") -> ResponseFile:
     """The system is the one given, else the row's own, else the file's name."""
-    table = Table(source, COLUMNS)
+    table = Table(source, COLUMNS, LAYOUTS)
     stem = source.stem
 
     def system_of(cell: str | None) -> str:
-        return cells.required_name(system or (cell if "system" in table.found else stem))
+        return table.required_name(system or (cell if "system" in table.found else stem))
 
-    parsers = [cells.required_name, _response_text, system_of]
+    parsers = [table.required_name, _response_text, system_of]
     rows: dict[tuple[str, str], ResponseRow] = {}
     # Every row is seen first, because in JSON the system column may appear on any of them.
     for line, row_cells in list(table.rows):
@@ -52,7 +61,7 @@ def read_responses(source: Source, system: str = "") -> ResponseFile:
                     line,
                     "text",
                     f"{quoted(row.system)} has another response to {quoted(row.instance)} on line {earlier.line}.",
-                    "Keep one, or tell them apart with a system column.",
+                    "Keep one, or tell them apart with a system column (--map system=HEADING).",
                 )
     return ResponseFile(source.name, list(rows.values()), table.finish(len(rows), "responses"))
 

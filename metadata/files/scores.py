@@ -12,9 +12,13 @@ from typing import Any, NamedTuple
 
 from metadata.files import cells
 from metadata.files.cells import BadCell
-from metadata.files.columns import Column, fold, listing, quoted
+from metadata.files.columns import OTHER_IDS, Column, fold, listing, quoted
+from metadata.files.layouts.label_studio import label_studio
+from metadata.files.layouts.reviews import score_dictionaries
+from metadata.files.layouts.wide import numbered_skills, wide_scores
 from metadata.files.source import Source
 from metadata.files.table import Parser, Table
+from metadata.vocabulary import flask_skills
 
 
 class ScoreRow(NamedTuple):
@@ -48,16 +52,20 @@ class ScoreFile:
 
 # In the order of ScoreRow's fields.
 COLUMNS = (
-    Column("instance", ("instance_id", "question_id", "item", "item_id", "idx", "id"), required=True),
-    Column("system", ("model",)),
-    Column("skill", ("criterion",)),
+    Column("instance", ("instance_id", "question_id", "item", "item_id", "idx", "id", *OTHER_IDS[1:]), required=True),
+    Column("system", ("model", "system_name", "model_name")),
+    Column("skill", ("criterion", "skill_name", "dimension", "aspect")),
     Column("subquestion"),
-    Column("rater", ("labeler", "labeller", "annotator", "rater_id", "annotator_id"), required=True),
+    Column(
+        "rater",
+        ("labeler", "labeller", "annotator", "rater_id", "annotator_id", "reviewer", "coder", "worker_id"),
+        required=True,
+    ),
     Column("kind"),
     Column("run"),
     Column("score", ("rating",), required=True),
-    Column("domains", ("domain",)),
-    Column("difficulty"),
+    Column("domains", ("domain", "domain_labeled")),
+    Column("difficulty", ("difficulty_labeled",)),
     Column("comment", ("comments",)),
     Column("seconds"),
     Column("simulated"),
@@ -68,16 +76,16 @@ COLUMNS = (
     Column("ability"),
     Column("scale"),
 )
+LAYOUTS = (label_studio, score_dictionaries, numbered_skills, wide_scores)
 _ONLY_EXPORTED = ("round", "position")
 _SCORE = [column.name for column in COLUMNS].index("score")
-_NOT_APPLICABLE = {"n/a", "na", "n.a.", "n.a", "#n/a", "n\\a", "notapplicable"}
 _KINDS = {"": "human", "human": "human", "labeler": "human", "judge": "judge", "model": "judge", "llm": "judge"}
 
 
 def read_scores(source: Source) -> ScoreFile:
-    table = Table(source, COLUMNS)
+    table = Table(source, COLUMNS, LAYOUTS)
     unreadable: dict[str, str] = {}
-    parsers = _parsers(unreadable)
+    parsers = _parsers(table, unreadable)
     scores: dict[tuple[object, ...], ScoreRow] = {}
     first_by_rater: dict[str, ScoreRow] = {}
     of_both_kinds: set[str] = set()
@@ -92,6 +100,8 @@ def read_scores(source: Source) -> ScoreFile:
             except BadCell:
                 table.parse(line, row_cells, parsers)
                 continue
+            if row.rater in source.judges:
+                row = row._replace(kind="judge")
             first = first_by_rater.setdefault(row.rater, row)
             if first.kind != row.kind and row.rater not in of_both_kinds:
                 of_both_kinds.add(row.rater)
@@ -109,8 +119,10 @@ def read_scores(source: Source) -> ScoreFile:
                     f"on line {earlier.line}, both for instance {quoted(row.instance)}.",
                     "Keep one, or tell them apart with a system, skill or run column.",
                 )
-    for name in _ONLY_EXPORTED:
-        table.unread.pop(name, None)
+    if first_by_rater and (absent := [name for name in source.judges if name not in first_by_rater]):
+        message = f"No rater is called {listing(absent)} (--as-judge)."
+        table.complain(None, "rater", message, f"The file has {listing(list(first_by_rater))}.")
+    table.absorbed.update(_ONLY_EXPORTED)
     notes = table.finish(len(scores), "scores")
     notes += [f"{source.name}: some cells of '{name}' count as empty. {why}" for name, why in unreadable.items()]
     ids = {row.instance for row in scores.values()}
@@ -125,9 +137,9 @@ def read_scores(source: Source) -> ScoreFile:
     return ScoreFile(list(scores.values()), notes)
 
 
-def _parsers(unreadable: dict[str, str]) -> list[Parser]:
+def _parsers(table: Table, unreadable: dict[str, str]) -> list[Parser]:
     """One for each column. Cells repeat, so remembering them saves both time and memory."""
-    spellings: dict[str, str] = {}
+    spellings = {fold(name): name for name in flask_skills()}
 
     def skill(cell: str | None) -> str:
         name = cells.name(cell)
@@ -145,8 +157,8 @@ def _parsers(unreadable: dict[str, str]) -> list[Parser]:
 
         return parse
 
-    naming: list[Parser] = [cells.required_name, cells.name, skill, cells.name, cells.required_name, _kind, _run]
-    rest: list[Parser] = [_score, cells.domains, cells.difficulty, cells.text, _seconds, _simulated]
+    naming: list[Parser] = [table.required_name, table.name, skill, cells.name, table.required_name, _kind, _run]
+    rest: list[Parser] = [cells.score, cells.domains, cells.difficulty, cells.text, _seconds, _simulated]
     rest += [lenient("time", _time), lenient("words", _words), lenient("task", cells.name)]
     rest += [lenient("subsets", cells.names), lenient("ability", cells.name), lenient("scale", _scale)]
     return [*map(cache, naming), *map(lru_cache(10_000), rest)]
@@ -168,12 +180,6 @@ def _shown(score: float | None) -> str:
     return "N/A" if score is None else f"{score:.15g}"
 
 
-def _score(cell: str | None) -> float | None:
-    if fold(cell or "") in _NOT_APPLICABLE:
-        return None
-    return cells.number(cell or "", "Write a number or N/A, or leave it empty for no score.")
-
-
 def _kind(cell: str | None) -> str:
     if kind := _KINDS.get(fold(cells.name(cell))):
         return kind
@@ -190,7 +196,7 @@ def _run(cell: str | None) -> int:
 
 def _seconds(cell: str | None) -> float | None:
     written = cells.name(cell)
-    if not written or fold(written) in {"nan", *_NOT_APPLICABLE}:
+    if not written or fold(written) == "nan" or cells.is_not_applicable(written):
         return None
     if (seconds := cells.number(written)) < 0:
         raise BadCell(f"{quoted(written)} is negative.", "Write the seconds spent, or leave it empty.")

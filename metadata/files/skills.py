@@ -6,6 +6,19 @@ from difflib import get_close_matches
 from metadata.files import cells
 from metadata.files.columns import fold, quoted
 
+_SYNONYMS = {
+    "factuality": ("factual", "factualaccuracy", "factualness"),
+    "harmlessness": ("harmless", "safety"),
+    "conciseness": ("concise", "concision", "brevity"),
+    "completeness": ("complete",),
+    "insightfulness": ("insight", "insightful"),
+    "readability": ("readable",),
+    "commonsenseunderstanding": ("commonsensereasoning",),
+    "logicalrobustness": ("robust",),
+    "logicalcorrectness": ("correct",),
+    "logicalefficiency": ("efficient",),
+}
+
 
 class SkillNames:
     def __init__(self, known: Iterable[str]) -> None:
@@ -20,6 +33,9 @@ class SkillNames:
         for word, names in by_word.items():
             if len(names) == 1:
                 self._by_spelling.setdefault(word, self._by_spelling[names.pop()])
+        for name in self._known:
+            for synonym in _SYNONYMS.get(fold(name), ()):
+                self._by_spelling.setdefault(synonym, name)
 
     def match(self, written: str) -> str:
         if written in self._known:

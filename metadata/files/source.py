@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import zlib
 from collections.abc import Mapping
@@ -10,10 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, Self
 
+from metadata.files.limits import MOST_BYTES
 from metadata.support.errors import Problem, Refused
 
-MOST_BYTES = 512 * 2**20
 WIDE = ("raters", "skills")
+_TOO_LARGE = f"The file holds more than {MOST_BYTES // 2**20} MB.", "Split it into several."
 
 # The UTF-32 marks come first because they begin with the UTF-16 ones.
 _MARKS = {
@@ -25,9 +27,12 @@ _MARKS = {
 }
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Office document",
+    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Office document",
     b"PAR1": "a Parquet file",
     b"%PDF": "a PDF",
+    b"\xfd7zXZ": "packed with xz",
+    b"\x28\xb5\x2f\xfd": "packed with zstd",
+    b"BZh91AY": "packed with bzip2",
 }
 
 
@@ -40,11 +45,14 @@ class Source:
     sheet: str | None = None
     wide: str | None = None  # One of WIDE, or None to go by the column names.
     given: Mapping[str, str] = field(default_factory=dict)  # A value for every row, such as the system or rater.
+    judges: tuple[str, ...] = ()  # Raters who are judges, for a table that has no `kind` column.
 
     @classmethod
     def from_path(cls, path: str | Path, encoding: str | None = None, **options: Any) -> Self:
         try:
             with Path(path).open("rb") as file:
+                if os.fstat(file.fileno()).st_size > MOST_BYTES:
+                    raise Refused(Problem(*_TOO_LARGE, str(path)))
                 return cls(str(path), file.read(MOST_BYTES + 1), encoding, **options)
         except FileNotFoundError:
             raise Refused(Problem("There is no such file.", "Check the path.", str(path))) from None
@@ -61,10 +69,14 @@ class Source:
 
     def decode(self) -> tuple[str, list[str]]:
         """The text, and a note if its encoding had to be assumed."""
-        data = self._unpacked()
+        text, _, notes = self.text_of(self.unpacked())
+        return text, notes
+
+    def text_of(self, data: bytes) -> tuple[str, str, list[str]]:
+        """The unpacked bytes as text, with their encoding and any note."""
         for start, kind in _NOT_TEXT.items():
             if data.startswith(start):
-                raise self.refusal(f"This is {kind}.", "Save the table as CSV or JSON Lines.")
+                raise self.refusal(f"This is {kind}.", "Save the table as CSV, JSON Lines or xlsx.")
         encoding = self.encoding or _unicode_encoding(data)
         notes = []
         if encoding is None:
@@ -74,7 +86,7 @@ class Source:
                 "If letters look wrong, name its encoding (--encoding)."
             )
         try:
-            return data.decode(encoding).lstrip("\ufeff"), notes
+            return data.decode(encoding).lstrip("\ufeff"), encoding, notes
         except UnicodeDecodeError as error:
             raise self.refusal(
                 f"The byte 0x{data[error.start]:02x} is not valid in {encoding}.",
@@ -84,16 +96,25 @@ class Source:
         except (LookupError, ValueError):
             raise self.refusal(f"'{encoding}' is not a text encoding.", "Try utf-8, cp1252 or shift_jis.") from None
 
-    def _unpacked(self) -> bytes:
-        data = self.data
-        if len(data) <= MOST_BYTES and data.startswith(b"\x1f\x8b"):
-            try:
-                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
-            except (OSError, EOFError, zlib.error):
-                raise self.refusal("The gzip file is damaged or cut short.", "Fetch it again.") from None
-        if len(data) > MOST_BYTES:
-            raise self.refusal(f"The file holds more than {MOST_BYTES // 2**20} MB.", "Split it into several.")
-        return data
+    def unpacked(self) -> bytes:
+        if len(self.data) > MOST_BYTES:
+            raise self.refusal(*_TOO_LARGE)
+        if not self.data.startswith(b"\x1f\x8b"):
+            return self.data
+        try:
+            # Measured first, with nothing kept, so that a small file cannot fill the memory.
+            with gzip.GzipFile(fileobj=io.BytesIO(self.data)) as file:
+                while file.read(2**20):
+                    if file.tell() > MOST_BYTES:
+                        raise self.refusal(*_TOO_LARGE)
+                file.rewind()
+                return file.read()
+        except (OSError, EOFError, zlib.error):
+            raise self.refusal("The gzip file is damaged or cut short.", "Fetch it again.") from None
+
+
+def is_zip(data: bytes) -> bool:
+    return data.startswith(b"PK\x03\x04")
 
 
 def _unicode_encoding(data: bytes) -> str | None:

@@ -1,157 +1,122 @@
 import django.db.models.deletion
+import metadata.support.indexes
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     initial = True
 
-    dependencies = []
+    dependencies = [
+    ]
 
     operations = [
         migrations.CreateModel(
-            name="Dataset",
+            name='Dataset',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=100, unique=True)),
-                ("description", models.TextField(blank=True)),
-                (
-                    "source",
-                    models.TextField(blank=True, help_text="Where the instances come from: a citation or an address."),
-                ),
-                ("licence", models.CharField(blank=True, max_length=200)),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100, unique=True)),
+                ('description', models.TextField(blank=True)),
+                ('source', models.TextField(blank=True, help_text='Where the instances come from: a citation or an address.')),
+                ('licence', models.CharField(blank=True, max_length=200)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
             ],
             options={
-                "ordering": ["name"],
+                'ordering': ['name'],
             },
         ),
         migrations.CreateModel(
-            name="Instance",
+            name='Instance',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.TextField(help_text="The id that the instance has in files.")),
-                ("position", models.PositiveIntegerField()),
-                ("instruction", models.TextField()),
-                ("reference", models.TextField(blank=True)),
-                ("context", models.TextField(blank=True)),
-                ("skills", models.JSONField(default=list)),
-                ("domains", models.JSONField(default=list)),
-                ("difficulty", models.PositiveSmallIntegerField(blank=True, null=True)),
-                ("task", models.TextField(blank=True)),
-                ("subsets", models.JSONField(default=list)),
-                ("sensitive", models.BooleanField(default=False)),
-                ("superseded_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "dataset",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="instances", to="metadata.dataset"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.TextField(help_text='The id that the instance has in files.')),
+                ('position', models.PositiveIntegerField()),
+                ('instruction', models.TextField()),
+                ('reference', models.TextField(blank=True)),
+                ('context', models.TextField(blank=True)),
+                ('skills', models.JSONField(default=list)),
+                ('domains', models.JSONField(default=list)),
+                ('difficulty', models.PositiveSmallIntegerField(blank=True, null=True)),
+                ('task', models.TextField(blank=True)),
+                ('subsets', models.JSONField(default=list)),
+                ('sensitive', models.BooleanField(default=False)),
+                ('superseded_at', models.DateTimeField(blank=True, null=True)),
+                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='instances', to='metadata.dataset')),
             ],
         ),
         migrations.CreateModel(
-            name="Rubric",
+            name='Rubric',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=100)),
-                ("version", models.PositiveIntegerField(default=1)),
-                ("description", models.TextField(blank=True)),
-                ("lowest", models.SmallIntegerField(default=1)),
-                ("highest", models.SmallIntegerField(default=5)),
-                ("built_in", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('version', models.PositiveIntegerField(default=1)),
+                ('description', models.TextField(blank=True)),
+                ('lowest', models.SmallIntegerField(default=1)),
+                ('highest', models.SmallIntegerField(default=5)),
+                ('built_in', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
             ],
             options={
-                "ordering": ["name", "-version"],
-                "constraints": [models.UniqueConstraint(fields=("name", "version"), name="one_rubric_per_version")],
+                'ordering': ['name', '-version'],
+                'constraints': [models.UniqueConstraint(fields=('name', 'version'), name='one_rubric_per_version')],
             },
         ),
         migrations.CreateModel(
-            name="Skill",
+            name='Skill',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("position", models.PositiveSmallIntegerField()),
-                ("name", models.CharField(max_length=100)),
-                ("ability", models.CharField(blank=True, max_length=100)),
-                ("question", models.TextField()),
-                ("levels", models.JSONField(help_text="One description for each score on the scale, lowest first.")),
-                (
-                    "rubric",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="skills", to="metadata.rubric"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('position', models.PositiveSmallIntegerField()),
+                ('name', models.CharField(max_length=100)),
+                ('ability', models.CharField(blank=True, max_length=100)),
+                ('question', models.TextField()),
+                ('levels', models.JSONField(help_text='One description for each score on the scale, lowest first.')),
+                ('rubric', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='skills', to='metadata.rubric')),
             ],
             options={
-                "ordering": ["position"],
+                'ordering': ['position'],
             },
         ),
         migrations.CreateModel(
-            name="System",
+            name='System',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.TextField()),
-                ("version", models.CharField(blank=True, max_length=200)),
-                ("training_cutoff", models.DateField(blank=True, null=True)),
-                (
-                    "settings",
-                    models.JSONField(blank=True, default=dict, help_text="What produced its responses, by name."),
-                ),
-                (
-                    "dataset",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="systems", to="metadata.dataset"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.TextField()),
+                ('version', models.CharField(blank=True, max_length=200)),
+                ('training_cutoff', models.DateField(blank=True, null=True)),
+                ('settings', models.JSONField(blank=True, default=dict, help_text='What produced its responses, by name.')),
+                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='systems', to='metadata.dataset')),
             ],
             options={
-                "ordering": ["name"],
+                'ordering': ['name'],
             },
         ),
         migrations.CreateModel(
-            name="Response",
+            name='Response',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("text", models.TextField(blank=True)),
-                (
-                    "instance",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="responses",
-                        to="metadata.instance",
-                    ),
-                ),
-                (
-                    "system",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="responses", to="metadata.system"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.TextField(blank=True)),
+                ('instance', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='responses', to='metadata.instance')),
+                ('system', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='responses', to='metadata.system')),
             ],
         ),
         migrations.AddIndex(
-            model_name="instance",
-            index=models.Index(fields=["dataset", "position"], name="metadata_in_dataset_cf93b2_idx"),
+            model_name='instance',
+            index=models.Index(fields=['dataset', 'position'], name='metadata_in_dataset_cf93b2_idx'),
         ),
         migrations.AddConstraint(
-            model_name="instance",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("superseded_at", None)),
-                fields=("dataset", "key"),
-                name="one_current_instance_per_key",
-            ),
+            model_name='instance',
+            constraint=models.UniqueConstraint(models.F('dataset'), metadata.support.indexes.Indexable('key'), condition=models.Q(('superseded_at', None)), name='one_current_instance_per_key'),
         ),
         migrations.AddConstraint(
-            model_name="skill",
-            constraint=models.UniqueConstraint(fields=("rubric", "name"), name="one_skill_per_name"),
+            model_name='skill',
+            constraint=models.UniqueConstraint(fields=('rubric', 'name'), name='one_skill_per_name'),
         ),
         migrations.AddConstraint(
-            model_name="system",
-            constraint=models.UniqueConstraint(fields=("dataset", "name"), name="one_system_per_name"),
+            model_name='system',
+            constraint=models.UniqueConstraint(models.F('dataset'), metadata.support.indexes.Indexable('name'), name='one_system_per_name'),
         ),
         migrations.AddConstraint(
-            model_name="response",
-            constraint=models.UniqueConstraint(fields=("instance", "system"), name="one_response_per_system"),
+            model_name='response',
+            constraint=models.UniqueConstraint(fields=('instance', 'system'), name='one_response_per_system'),
         ),
     ]

@@ -17,7 +17,7 @@ from uuid import UUID, uuid4
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
-from metadata.files.source import MOST_BYTES
+from metadata.files.limits import MOST_BYTES
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
 

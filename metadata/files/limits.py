@@ -1,0 +1,8 @@
+"""How much a file may hold. Each is checked before the memory for it is taken."""
+
+MOST_BYTES = 512 * 2**20  # Of a file, packed or unpacked.
+MOST_WORKBOOK_BYTES = 256 * 2**20  # Unpacked.
+MOST_WORKBOOK_CELLS = 20_000_000
+MOST_CHARACTERS = 20_000_000  # In a cell, a line of CSV or a row of JSON.
+MOST_NESTING = 100
+MOST_PROBLEMS = 1_000
