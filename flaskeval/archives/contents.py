@@ -90,6 +90,10 @@ def _is_parameters(given: Any) -> bool:
     return fits(given, dict) and fits(given.get("temperature", 0), (int, float))
 
 
+def _is_pair(given: Any) -> bool:
+    return fits(given, [str]) and len(given) == 2
+
+
 def _is_header(text: str) -> bool:
     return text.isascii() and text.isprintable()
 
@@ -175,7 +179,7 @@ TABLES = (
 
     Table("report_settings", ReportSettings, "study", "study anonymous_raters"),
     Table("frozen_reports", FrozenReport, "study", "study name facts digest simulated frozen_at",
-          stays={"frozen_by": ACCOUNT}, shapes={"name": is_name, "facts": [lambda pair: fits(pair, [str]) and len(pair) == 2]}),
+          stays={"frozen_by": ACCOUNT}, shapes={"name": is_name, "facts": [_is_pair]}),
     Table("frozen_files", FrozenFile, "report__study", "report format label extension content_type packed",
           shapes={"format": str.isalnum, "extension": _is_header, "content_type": _is_header}),
     Table("card", CardText, "study", "study answers", shapes={"answers": {str: str}}),
