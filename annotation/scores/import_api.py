@@ -20,6 +20,9 @@ class ScoresFile(FileOptions):
     scores = serializers.FileField(allow_empty_file=True)
     wide = serializers.ChoiceField(WIDE, required=False, help_text="It has a column for each rater, or each skill.")
     set = pairs("COLUMN=VALUE: one value for every row, such as rater=gpt-4. May be repeated.")
+    as_judge = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="A rater who is a model or metric. May be repeated."
+    )
 
 
 @routes.post("studies/<name>/scores/import/", takes=ScoresFile, gives=Imported)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import PurePath
 
 from django.db import connection, transaction
@@ -12,8 +13,9 @@ from annotation.models import Criterion, Rater, Score, Study
 from annotation.panel.slots import lock_panel, seat_imported_labelers
 from annotation.scores.values import shown
 from metadata.files import Source
-from metadata.files.columns import fold
+from metadata.files.cells import BadCell
 from metadata.files.scores import ScoreRow, read_scores
+from metadata.files.skills import SkillNames
 from metadata.importing.outcome import ONLY_A_CHECK
 from metadata.importing.progress import SILENT, Progress
 from metadata.models import Response
@@ -187,7 +189,7 @@ class _Units:
 
     def __init__(self, study: Study) -> None:
         self._systems = dict(study.systems.values_list("name", "pk"))
-        self._skills = {fold(name): name for name in study.rubric.skills.values_list("name", flat=True)}
+        self._skills = list(study.rubric.skills.values_list("name", flat=True))
         self._criteria: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
         criteria = Criterion.objects.filter(item__study=study, item__retired=False)
         for key, skill, subquestion, pk in criteria.values_list(
@@ -200,7 +202,8 @@ class _Units:
         self._responses = {
             (key, system): pk for key, system, pk in responses.values_list("instance__key", "system", "pk")
         }
-        self._skill_of: dict[str, str | None] = {}
+        self._skill_named = cache(SkillNames(self._skills).match)
+        self._cure_for_skill = cache(lambda name: suggestion(name, self._skills))
 
     def find(self, row: ScoreRow) -> tuple[int, int]:
         if row.instance not in self._criteria:
@@ -214,13 +217,11 @@ class _Units:
             if len(criteria) > 1:
                 raise _BadRow("skill", "No skill is named.", "Add a `skill` column: an instance has several.")
             return next(iter(criteria.values()))
-        if row.skill not in self._skill_of:
-            self._skill_of[row.skill] = self._skills.get(fold(row.skill))
-        skill = self._skill_of[row.skill]
-        if skill is None:
-            raise _BadRow(
-                "skill", f"The rubric has no skill '{row.skill}'.", suggestion(row.skill, self._skills.values())
-            )
+        try:
+            skill = self._skill_named(row.skill)
+        except BadCell:
+            cure = self._cure_for_skill(row.skill)
+            raise _BadRow("skill", f"The rubric has no skill '{row.skill}'.", cure) from None
         if (skill, row.subquestion) not in criteria:
             asked = f"{skill}: {row.subquestion}" if row.subquestion else skill
             has = ", ".join(f"{name}: {question}" if question else name for name, question in criteria)

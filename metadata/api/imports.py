@@ -39,7 +39,8 @@ def source_of(file: UploadedFile, given: Mapping[str, Any], not_its_columns: Seq
     columns = {
         ours: theirs for ours, theirs in _as_mapping(given.get("map", ())).items() if ours not in not_its_columns
     }
-    reading = {name: given.get(name) for name in ("encoding", "sheet", "wide")}
+    reading: dict[str, Any] = {name: given.get(name) for name in ("encoding", "sheet", "wide")}
+    reading["judges"] = tuple(given.get("as_judge", ()))
     return Source(file.name or "", file.read(), columns=columns, given=_as_mapping(given.get("set", ())), **reading)
 
 
@@ -58,8 +59,9 @@ class FileUnderstood(serializers.Serializer):
     layout = serializers.CharField(allow_blank=True)
     sheet = serializers.CharField(allow_blank=True)
     headings = serializers.DictField(
-        child=serializers.CharField(allow_blank=True), help_text="Each of its columns to ours; empty if left out."
+        child=serializers.CharField(allow_blank=True), help_text="Each of its columns to ours; empty if to none."
     )
+    in_layout = serializers.ListField(child=serializers.CharField(), help_text="Columns that the layout reads.")
     rows = serializers.IntegerField()
     first_rows = serializers.ListField(child=serializers.DictField(child=serializers.CharField(allow_blank=True)))
 

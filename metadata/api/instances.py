@@ -1,9 +1,8 @@
-"""Finding, reading, correcting and exporting instances."""
+"""Finding, reading and correcting instances."""
 
 import json
 from typing import Any
 
-from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -11,14 +10,11 @@ from rest_framework.response import Response
 from metadata import correcting
 from metadata.api.access import dataset_to_change, dataset_to_read
 from metadata.browsing import find_instances
-from metadata.exporting import instance_lines
 from metadata.files import cells
 from metadata.files.skills import SkillNames
 from metadata.models import Instance
 from metadata.rubrics import known_skill_names
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
-from metadata.support.pages import download
-from metadata.views import CONTENT_TYPES
 from metadata.vocabulary import DIFFICULTIES
 
 routes = Routes("Datasets")
@@ -65,7 +61,7 @@ class Correction(serializers.Serializer):
     difficulty = serializers.IntegerField(
         required=False, allow_null=True, min_value=min(DIFFICULTIES), max_value=max(DIFFICULTIES)
     )
-    task = serializers.CharField(required=False, allow_blank=True, max_length=cells.MOST_NAME_BYTES)
+    task = serializers.CharField(required=False, allow_blank=True)
     sensitive = serializers.BooleanField(required=False)
     allow_copy = serializers.BooleanField(default=False, help_text="Agree to a new copy, if a study uses the text.")
 
@@ -81,10 +77,6 @@ def _as_in_a_file(parse: Any, names: list[str]) -> list[str]:
         return list(parse(json.dumps(names)))
     except cells.BadCell as bad:
         raise serializers.ValidationError(" ".join(bad.args)) from None
-
-
-class InstanceExport(serializers.Serializer):
-    file_format = serializers.ChoiceField(list(CONTENT_TYPES), default="jsonl")
 
 
 @routes.get("datasets/<name>/instances/", query=InstanceFilters, gives=InstanceOut, paged=True)
@@ -118,14 +110,6 @@ def correct_instance(request: ApiRequest, name: str, pk: int) -> dict[str, Any]:
     changes = dict(request.given)
     allow_copy = changes.pop("allow_copy")
     return _in_full(correcting.correct_instance(instance, changes, allow_copy=allow_copy))
-
-
-@routes.get("datasets/<name>/export/", query=InstanceExport, downloads=tuple(CONTENT_TYPES.values()))
-def export_instances(request: ApiRequest, name: str) -> StreamingHttpResponse:
-    """Download a dataset's instances, as a file that imports back unchanged."""
-    dataset = dataset_to_read(request.user, name)
-    file_format = request.asked["file_format"]
-    return download(instance_lines(dataset, file_format), f"{name}.{file_format}", CONTENT_TYPES[file_format])
 
 
 def _in_full(instance: Instance) -> dict[str, Any]:

@@ -6,12 +6,13 @@ from typing import Any
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
+from metadata.support.commands import comma_list
+
 MOST_HEADINGS = 300
 SET_FOR_ALL_ROWS = {
     "rater": "For a file without a rater column.",
     "system": "For a file without a system column.",
     "skill": "For a file without a skill column.",
-    "kind": "human or judge.",
 }
 WIDE_CHOICES = [("", "Automatic"), ("raters", "A column for each rater"), ("skills", "A column for each skill")]
 
@@ -52,6 +53,12 @@ class ReadingForm(forms.Form):
                 self.fields[f"set_{name}"] = forms.CharField(
                     required=False, label=label, help_text=help_text, initial=given
                 )
+            self.fields["judges"] = forms.CharField(
+                required=False,
+                label="Raters who are judges",
+                help_text="Models or metrics, with commas between.",
+                initial=", ".join(reading.get("judges", ())),
+            )
         self._general = list(self.fields)
         for ours in file["ours"]:
             self._add_column(ours, file["headings"], reading.get("columns", {}).get(ours), ours in file["required"])
@@ -83,4 +90,5 @@ class ReadingForm(forms.Form):
         reading = {name: sent.get(name) for name in ("encoding", "sheet", "wide")}
         reading["columns"] = {name[4:]: value[1:] for name, value in sent.items() if name.startswith("map_")}
         reading["given"] = {name[4:]: value for name, value in sent.items() if name.startswith("set_")}
+        reading["judges"] = comma_list(sent.get("judges", ""))
         return {name: value for name, value in reading.items() if value}

@@ -1,5 +1,3 @@
-import csv
-import io
 import json
 
 import pytest
@@ -28,7 +26,7 @@ def test_researchers_read_admins_change_and_labelers_do_neither(client_of, admin
     dataset = "/datasets/study-data/"
     instance = f"{dataset}instances/{Instance.objects.first().pk}/"
     reads = ["/datasets/", dataset, instance, "/rubrics/", f"/rubrics/{study.rubric_id}/"]
-    reads += [f"{dataset}{part}/" for part in ("instances", "systems", "tags", "export")]
+    reads += [f"{dataset}{part}/" for part in ("instances", "systems", "tags")]
 
     def statuses(user):
         client = client_of(user)
@@ -110,8 +108,20 @@ def test_import_with_a_dry_run_a_mapping_and_a_refusal(client_of, admin):
     assert preview["files"][1]["first_rows"] == [{"line": "2", "instance": "1", "text": "So.", "system": "mine"}]
     assert not Dataset.objects.exists()
     assert send(map=mapping)["changes"] == preview["changes"]
-    exported = b"".join(client.get(f"{API}/datasets/d/export/?file_format=csv")).decode("utf-8-sig")
-    assert [row["instruction"] for row in csv.DictReader(io.StringIO(exported))] == ["Why?"]
+    assert Response.objects.values_list("instance__instruction", "text").get() == ("Why?", "So.")
+
+
+def test_wide_scores_with_a_judge_load_by_api_and_by_upload(client_of, owner, study):
+    client, table = client_of(owner), "instance,rater-1,metric\nq1,4,0.5\n"
+    options = {"wide": "raters", "set": ["system=secret-alpha", "skill=factual"], "as_judge": ["metric"]}
+    sent = client.post(f"{API}/studies/study/scores/import/", {"scores": file(table), **options}).json()
+    assert sent["changes"]["scores"]["added"] == 2
+    assert sorted(Score.objects.values_list("rater__kind", "value")) == [("human", 4), ("judge", 0.5)]
+
+    preview = client.post("/studies/study/scores/import/", {"scores": file(table)}).url
+    fields = {"wide": "raters", "set_system": "secret-alpha", "set_skill": "Factuality", "judges": "metric"}
+    page = client.post(preview, {f"file0-{name}": value for name, value in fields.items()}, follow=True)
+    assert page.context["preview"]["changes"]["scores"]["unchanged"] == 2
 
 
 def test_a_rubric_has_its_skills_and_levels(client_of, owner):
@@ -154,7 +164,7 @@ def test_a_file_with_a_byte_order_mark_and_crlf_gives_the_same_rows_by_every_rou
             load(kind, dry_run, client_of(admin), tmp_path)
             assert model.objects.exists() != dry_run
     instance = Instance.objects.get()
-    assert (instance.key, instance.instruction, instance.skills) == ("007", "Café,\r\nor tea?", ["Factuality"])
-    assert Response.objects.values_list("system__name", "text").get() == ("mine", " Thé\r\n")
+    assert (instance.key, instance.instruction, instance.skills) == ("007", "Café,\nor tea?", ["Factuality"])
+    assert Response.objects.values_list("system__name", "text").get() == ("mine", " Thé\n")
     scores = Score.objects.order_by("rater__name").values_list("rater__name", "value", "comment")
-    assert list(scores) == [("rater-1", 4, "a\r\nb"), ("rater-2", None, "")]
+    assert list(scores) == [("rater-1", 4, "a\nb"), ("rater-2", None, "")]

@@ -13,6 +13,7 @@ from flaskeval.accounts.users import add_user, issue_sign_in_link
 from judging.workers import embedded_worker
 from metadata.support import commands
 from metadata.support.errors import Problem, Refused
+from metadata.uploads.staging import remove_abandoned
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 WEB_THREADS = 8
@@ -45,6 +46,7 @@ class Command(commands.Command):
         self.stdout.write("\nCtrl-C stops it.")
         self.stdout.flush()
         connection.close()
+        remove_abandoned()
 
         with embedded_worker():
             signal.signal(signal.SIGTERM, lambda *_: sys.exit())
