@@ -68,7 +68,7 @@ def find_units(study: Study, query: Query) -> Any:
         instances = (tagged(study.dataset.instances.all(), {name.removeprefix("also_"): v}) for v in query[name])
         scores = scores.filter(reduce(operator.or_, (Q(response__instance__in=each) for each in instances)))
     if query.get("sealed"):
-        keys = [key for _, found in sealed_keys_wanted.send(Study, study=study) for key in found]
+        keys = [key for _, found in sealed_keys_wanted.send(Study, study=study) for key in found or ()]
         labeled = shown_scores(study, query).filter(_HUMAN, response__instance__key__in=keys)
         sealed = Q(criterion__item__in=labeled.values("criterion__item"))
         scores = scores.filter(sealed if "only" in query["sealed"] else ~sealed)
