@@ -15,6 +15,7 @@ its operation's id, which must be unique.
 """
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partialmethod
 from itertools import islice
@@ -169,6 +170,7 @@ class Routes:
         A route that gives nothing answers 204. A `takes` with a FileField is sent as multipart/form-data.
         """
         query = query or (Paging if paged else None)
+        address = re.sub(r"<(\w+)>", r"<str:\1>", address)  # The schema wants each part's type.
 
         def register(action: Action) -> Action:
             def handler(view: APIView, request: ApiRequest, **place: Any) -> HttpResponseBase:
