@@ -17,6 +17,8 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 # Thousands are plain to see when another mark stands for the decimals.
 _GROUPED = re.compile(r"[+-]?[0-9]{1,3}(?P<mark>[., \xa0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3})*(?!(?P=mark))[.,][0-9]+")
+# The minus sign, and the full-width forms that East Asian keyboards type.
+_PLAIN_DIGITS = {0x2212: "-"} | {0xFEE0 + ord(character): character for character in "+,-./0123456789"}
 _UNKNOWN = {"", "-1", "-1.0", "unknown", "n/a", "na", "nan", "none", "null", "-"}
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _NOT_APPLICABLE = {"n/a", "na", "n.a.", "n.a", "n/a.", "#n/a", "n\\a", "notapplicable", "doesnotapply"}
@@ -83,7 +85,7 @@ def required_name(cell: str | None) -> str:
 
 
 def number(cell: str, cure: str = "Write a number.") -> float:
-    written = cell.strip().replace("\u2212", "-")
+    written = cell.strip().translate(_PLAIN_DIGITS)
     if grouped := _GROUPED.fullmatch(written):
         written = written.replace(grouped["mark"], "")
     if _THOUSANDS.fullmatch(written):
@@ -161,7 +163,7 @@ def domains(cell: str | None) -> tuple[str, ...]:
 
 
 def difficulty(cell: str | None) -> int | None:
-    written = name(cell)
+    written = name(cell).translate(_PLAIN_DIGITS)
     if written.casefold() in _UNKNOWN:
         return None
     if match := re.fullmatch(r"(?:level ?)?([1-5])(?:[.,]0+)?(?:e\+?0+)?", written, re.IGNORECASE):

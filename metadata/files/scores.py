@@ -2,6 +2,7 @@
 
 import gc
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from operator import call
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from metadata.files import cells
 from metadata.files.cells import BadCell
@@ -130,6 +132,13 @@ def read_scores(source: Source) -> ScoreFile:
         notes.append(
             f"{source.name}: these ids also appear without '.0', and count as other instances: {listing(twins)}."
         )
+    for what, names in (
+        ("raters", set(first_by_rater)),
+        ("systems", {row.system for row in scores.values()}),
+        ("instances", ids),
+    ):
+        if alike := _lookalikes(names):
+            notes.append(f"{source.name}: these look alike, but count as different {what}: {listing(alike)}.")
     if empty:
         notes.append(f"{source.name}: rows with an empty score, which is no score and not N/A: {empty:,}.")
     if repeated:
@@ -143,7 +152,7 @@ def _parsers(table: Table, unreadable: dict[str, str]) -> list[Parser]:
 
     def skill(cell: str | None) -> str:
         name = cells.name(cell)
-        return spellings.setdefault(fold(name), name)
+        return spellings.setdefault(fold(normalize("NFKC", name)).removesuffix(".") or name, name)
 
     def lenient(name: str, parser: Parser) -> Parser:
         """Other tools use these headings for other things, which must not keep their scores out."""
@@ -174,6 +183,12 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def _lookalikes(names: set[str]) -> list[str]:
+    plain = {name: fold(normalize("NFKC", name)) for name in names}
+    uses = Counter(plain.values())
+    return sorted((name for name in names if uses[plain[name]] > 1), key=lambda name: (plain[name], name))
 
 
 def _shown(score: float | None) -> str:

@@ -37,10 +37,11 @@ class SkillNames:
             for synonym in _SYNONYMS.get(fold(name), ()):
                 self._by_spelling.setdefault(synonym, name)
 
+    def find(self, written: str) -> str | None:
+        return written if written in self._known else self._by_spelling.get(fold(written))
+
     def match(self, written: str) -> str:
-        if written in self._known:
-            return written
-        if name := self._by_spelling.get(fold(written)):
+        if name := self.find(written):
             return name
         nearest = get_close_matches(fold(written)[:100], self._by_spelling, n=1)
         guess = f"Did you mean '{self._by_spelling[nearest[0]]}'? " if nearest else ""

@@ -1,6 +1,5 @@
 """Scores as a dictionary from skill to score, as in FLASK's review files."""
 
-from contextlib import suppress
 from itertools import chain, islice
 
 from metadata.files import cells
@@ -39,8 +38,6 @@ def _by_skill(records: Records, heading: str, reading: Reading) -> Records:
         judged = {"kind": "judge", "comment": review.get("review")} if is_review else {}
         headings += derived("skill", "score", *judged)
         for skill, score in scores.items():
-            with suppress(cells.BadCell):
-                skill = skills.match(str(skill))
-            yield line, headings, [*row, str(skill), as_cell(score), *judged.values()]
+            yield line, headings, [*row, skills.find(skill) or skill, as_cell(score), *judged.values()]
     if unscored:
         reading.note(f"lines without scores, which is not N/A: {listing(unscored)}.")

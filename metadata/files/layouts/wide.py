@@ -59,12 +59,12 @@ def wide_scores(records: Records, reading: Reading) -> Records:
     places = reading.match([*reading.headings])
     chosen = _named_by_mapping(reading)
     headings = chosen or _score_like(rows, reading, places)
-    skills = {heading: _flask_skill(heading) for heading in headings}
+    names_a_skill = any(map(SkillNames(flask_skills()).find, headings))
     has_rater = bool(places["rater"]) or reading.given("rater") is not None
     # One stray column of numbers is more likely the score under another name.
-    if not wide and ((bool(places["skill"]) and has_rater) or (len(headings) < 2 and not any(skills.values()))):
+    if not wide and ((bool(places["skill"]) and has_rater) or (len(headings) < 2 and not names_a_skill)):
         return iter(rows)
-    by_skill = wide == "skills" or (not wide and not places["skill"] and (has_rater or any(skills.values())))
+    by_skill = wide == "skills" or (not wide and not places["skill"] and (has_rater or names_a_skill))
     if not by_skill and has_rater:
         cure = "Choose --wide skills, or leave the rater column out (--map rater=)."
         raise reading.source.refusal("The table names its raters already.", cure)
@@ -153,10 +153,3 @@ def _is_score(cell: str) -> bool:
     except BadCell:
         return isinstance(cell, cells.NoValue)
     return True
-
-
-def _flask_skill(heading: str) -> str:
-    try:
-        return SkillNames(flask_skills()).match(heading)
-    except BadCell:
-        return ""
