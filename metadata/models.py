@@ -51,6 +51,7 @@ class Dataset(models.Model):
     description = models.TextField(blank=True)
     source = models.TextField(blank=True, help_text="Where the instances come from: a citation or an address.")
     licence = models.CharField(max_length=200, blank=True)
+    canary = models.TextField(blank=True, help_text="Exports can carry it, so that training sets can drop them.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -63,9 +64,19 @@ class Dataset(models.Model):
         return reverse("dataset", args=[self.name])
 
 
+class Split(models.TextChoices):
+    TRAIN = "train"
+    VALIDATION = "validation"
+    TEST = "test"
+
+
 class InstanceQuerySet(models.QuerySet["Instance"]):
     def current(self) -> "InstanceQuerySet":
         return self.filter(superseded_at=None)
+
+    def usable(self) -> "InstanceQuerySet":
+        """What new studies and exports take."""
+        return self.current().filter(quarantine_reason="")
 
 
 class Instance(models.Model):
@@ -85,7 +96,10 @@ class Instance(models.Model):
     difficulty = models.PositiveSmallIntegerField(null=True, blank=True)
     task = models.TextField(blank=True)
     subsets = models.JSONField(default=list)
+    split = models.CharField(max_length=10, choices=Split, blank=True)
     sensitive = models.BooleanField(default=False)
+    dated = models.DateField(null=True, blank=True, help_text="When it was written or first published.")
+    quarantine_reason = models.TextField(blank=True, help_text="If given, it stays out of new studies and exports.")
     superseded_at = models.DateTimeField(null=True, blank=True)
 
     objects = InstanceQuerySet.as_manager()

@@ -19,6 +19,7 @@ class Migration(migrations.Migration):
                 ('description', models.TextField(blank=True)),
                 ('source', models.TextField(blank=True, help_text='Where the instances come from: a citation or an address.')),
                 ('licence', models.CharField(blank=True, max_length=200)),
+                ('canary', models.TextField(blank=True, help_text='Exports can carry it, so that training sets can drop them.')),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
             ],
             options={
@@ -39,7 +40,10 @@ class Migration(migrations.Migration):
                 ('difficulty', models.PositiveSmallIntegerField(blank=True, null=True)),
                 ('task', models.TextField(blank=True)),
                 ('subsets', models.JSONField(default=list)),
+                ('split', models.CharField(blank=True, choices=[('train', 'Train'), ('validation', 'Validation'), ('test', 'Test')], max_length=10)),
                 ('sensitive', models.BooleanField(default=False)),
+                ('dated', models.DateField(blank=True, help_text='When it was written or first published.', null=True)),
+                ('quarantine_reason', models.TextField(blank=True, help_text='If given, it stays out of new studies and exports.')),
                 ('superseded_at', models.DateTimeField(blank=True, null=True)),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='instances', to='metadata.dataset')),
             ],
