@@ -42,8 +42,6 @@ class Migration(migrations.Migration):
                 ('subsets', models.JSONField(default=list)),
                 ('split', models.CharField(blank=True, choices=[('train', 'Train'), ('validation', 'Validation'), ('test', 'Test')], max_length=10)),
                 ('sensitive', models.BooleanField(default=False)),
-                ('dated', models.DateField(blank=True, help_text='When it was written or first published.', null=True)),
-                ('quarantine_reason', models.TextField(blank=True, help_text='If given, it stays out of new studies and exports.')),
                 ('superseded_at', models.DateTimeField(blank=True, null=True)),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='instances', to='metadata.dataset')),
             ],
