@@ -58,3 +58,8 @@ class RunForm(LimitsForm):
         except Refused as refusal:
             self.endpoints, self.endpoint_problem = [], refusal.problems[0].message
         self.fields["endpoint"] = forms.ChoiceField(required=False, choices=[(name, name) for name in self.endpoints])
+
+    @property
+    def own_fields(self) -> list[forms.BoundField]:
+        """Those that a job's form adds."""
+        return [field for field in self if field.name not in RunForm.base_fields]

@@ -36,6 +36,7 @@ def dataset_page(request: SignedInRequest, name: str) -> HttpResponse:
     systems = list(dataset.systems.annotate(answers=Count("responses", filter=current)).order_by("name"))
     context = {
         "dataset": dataset,
+        "tab": "instances",
         "found": found,
         "page": page,
         "instances": [shown[pk] for pk in page],
