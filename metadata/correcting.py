@@ -59,5 +59,8 @@ def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_co
     Response.objects.bulk_create(
         Response(instance=new, system_id=response.system_id, text=response.text) for response in old.responses.all()
     )
+    for subquestion in old.subquestions.all():
+        subquestion.pk, subquestion.instance = None, new
+        subquestion.save(force_insert=True)
     instance_superseded.send(Instance, old=old, new=new)
     return new

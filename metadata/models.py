@@ -119,6 +119,24 @@ class Instance(models.Model):
         return reverse("instance", args=[self.dataset.name, self.pk])
 
 
+class Subquestion(models.Model):
+    """A question about one instance's responses, to which yes is the good answer. A study freezes the approved ones."""
+
+    class Origin(models.TextChoices):
+        IMPORTED = "imported", "Imported"
+        MODEL = "model", "Drafted by a model"
+        PERSON = "person", "Written by a person"
+
+    instance = models.ForeignKey(Instance, models.CASCADE, related_name="subquestions")
+    skill = models.CharField(max_length=100)
+    text = models.TextField()
+    origin = models.CharField(max_length=10, choices=Origin)
+    approved = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+
 class System(models.Model):
     """A model under evaluation."""
 

@@ -50,6 +50,7 @@ LEFT_OUT = {
     "invitations.Invitation": SECRET,
     "invitations.CrowdLink": SECRET,
     "annotation.Study_researchers": ACCOUNT,
+    "metadata.Subquestion": "The study's criteria hold those that it uses.",
     "judging.Batch": "It names files and jobs in an account at the endpoint.",
 }
 

@@ -42,6 +42,8 @@ class Migration(migrations.Migration):
                 ('subsets', models.JSONField(default=list)),
                 ('split', models.CharField(blank=True, choices=[('train', 'Train'), ('validation', 'Validation'), ('test', 'Test')], max_length=10)),
                 ('sensitive', models.BooleanField(default=False)),
+                ('dated', models.DateField(blank=True, help_text='When it was written or first published.', null=True)),
+                ('quarantine_reason', models.TextField(blank=True, help_text='If given, it stays out of new studies and exports.')),
                 ('superseded_at', models.DateTimeField(blank=True, null=True)),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='instances', to='metadata.dataset')),
             ],
@@ -76,6 +78,20 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['position'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Subquestion',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('skill', models.CharField(max_length=100)),
+                ('text', models.TextField()),
+                ('origin', models.CharField(choices=[('imported', 'Imported'), ('model', 'Drafted by a model'), ('person', 'Written by a person')], max_length=10)),
+                ('approved', models.BooleanField(default=False)),
+                ('instance', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='subquestions', to='metadata.instance')),
+            ],
+            options={
+                'ordering': ['pk'],
             },
         ),
         migrations.CreateModel(
