@@ -132,11 +132,7 @@ def read_scores(source: Source) -> ScoreFile:
         notes.append(
             f"{source.name}: these ids also appear without '.0', and count as other instances: {listing(twins)}."
         )
-    for what, names in (
-        ("raters", set(first_by_rater)),
-        ("systems", {row.system for row in scores.values()}),
-        ("instances", ids),
-    ):
+    for what, names in (("raters", set(first_by_rater)), ("systems", {row.system for row in scores.values()})):
         if alike := _lookalikes(names):
             notes.append(f"{source.name}: these look alike, but count as different {what}: {listing(alike)}.")
     if empty:

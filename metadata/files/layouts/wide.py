@@ -14,9 +14,10 @@ from metadata.files.source import WIDE
 from metadata.vocabulary import flask_skills
 
 _NUMBERED = re.compile(r"(skill|criterion|rating|score)([0-9]{1,3})")
+_SUMMARIES = {"mean", "average", "avg", "median", "total", "grandtotal", "sum", "sd", "std", "stdev", "variance"}
 # Numbers that stand beside scores without being any.
 _NO_SCORES = {
-    *("mean", "average", "avg", "median", "total", "sum", "sd", "std", "stdev", "variance", "min", "max", "range"),
+    *(*_SUMMARIES, "min", "max", "range"),
     *("majority", "consensus", "diff", "difference", "count", "n", "index", "row", "#", "no", "no.", "id", "idx"),
     *("length", "tokens", "round", "position", "year", "date", "timestamp", "batch", "level0"),
 }
@@ -78,6 +79,8 @@ def wide_scores(records: Records, reading: Reading) -> Records:
         reading.note(
             f"these columns were taken for {column}s: {listing(headings, 30)}. Name others with --map score=A,B."
         )
+    while rows and _is_summary(rows[-1], reading):
+        reading.note(f"line {rows.pop()[0]} sums up the others, and was left out.")
     names = {heading: heading.strip() for heading in headings}
     return (record for row in rows for record in _spread(row, names, column, reading))
 
@@ -99,6 +102,11 @@ def _spread(record: Record, names: dict[str, str], column: str, reading: Reading
                 yield line, headings, [*row, names[heading], cell]
         except BadCell as bad:
             reading.complain(line, heading, *bad.args)
+
+
+def _is_summary(record: Record, reading: Reading) -> bool:
+    _, headings, row = record
+    return any(fold(row[place] or "").removesuffix(":") in _SUMMARIES for place in reading.match(headings)["instance"])
 
 
 def _sharing_seconds(headings: Sequence[str], row: list[str | None], scores: int) -> list[str | None]:

@@ -42,6 +42,11 @@ def test_a_column_for_each_skill_shares_the_seconds():
     assert [(row.skill, row.score, row.seconds) for row in rows] == [("Factuality", 4, 4.5), ("Wit", 3.5, 4.5)]
 
 
+def test_a_closing_row_of_means_is_no_instance():
+    file = read_scores(source("id,a,b\n1,4,2\nMean,4,2\n"))
+    assert ({row.instance for row in file.rows}, "line 3 sums up" in file.notes[2]) == ({"1"}, True)
+
+
 def test_skills_are_never_taken_for_raters():
     with pytest.raises(Refused, match="--set rater="):
         scores("id,Factuality,Readability\n1,4,5\n")
