@@ -20,7 +20,7 @@ class ChoosingForm(forms.Form):
     scores = forms.FileField(label="File", help_text="CSV, TSV, JSON, JSON Lines or xlsx, gzipped or not.")
 
     def clean(self) -> None:
-        if len(self.files.getlist("scores")) > 1:  # type: ignore[attr-defined]
+        if len(self.files.getlist("scores")) > 1:
             raise forms.ValidationError("Choose one file at a time.")
 
 

@@ -106,5 +106,5 @@ def _save(form_class: type[DatasetForm | SystemForm], row: Model, changes: dict[
     """The page's form holds the rules."""
     form = form_class(model_to_dict(row) | changes, instance=row)
     if not form.is_valid():
-        raise serializers.ValidationError({name: list(errors) for name, errors in form.errors.items()})
+        raise serializers.ValidationError({name: list(map(str, errors)) for name, errors in form.errors.items()})
     save_details(form)

@@ -51,7 +51,7 @@ def _refuse_other_text(name: str, known: Sequence[tuple[InstanceRow, list[Instan
     problems = [
         Problem(
             f"The id {quoted(row.key)} already has other text.",
-            "Use another id or dataset, or correct the instance on its page. For a subset's file, name it (--subset).",
+            "Use another id or dataset, or correct it on its page. A subset's file needs “Subset” (--subset).",
             name,
             row.line,
             differences(row, copies[-1])[0],

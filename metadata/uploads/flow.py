@@ -53,8 +53,8 @@ class Destination(ABC):
 
 def choose(request: SignedInRequest, destination: Destination) -> HttpResponse:
     staging.remove_abandoned()
-    sent = (request.POST, request.FILES) if request.method == "POST" else (None, None)
-    form = destination.choosing_form(*sent, initial=request.GET.dict())
+    data, files = (request.POST, request.FILES) if request.method == "POST" else (None, None)
+    form = destination.choosing_form(data, files, initial=request.GET.dict())
     if form.is_valid():
         with refusals_on(form):
             uploads = {kind: request.FILES.getlist(kind) for kind in destination.kinds}
@@ -152,8 +152,9 @@ def _make_preview(
     destination: Destination, staged: staging.Staged, options: Options, readings: list[Options], progress: Progress
 ) -> None:
     files, onlooker = _files(staged, readings), Onlooker(progress)
+    found: dict[str, Any]
     try:
-        found = summary(destination.load(files, options, True, onlooker)) | {"problems": []}
+        found = {**summary(destination.load(files, options, True, onlooker)), "problems": []}
     except Refused as refusal:
         found = summary([]) | {"problems": [asdict(problem) for problem in refusal.problems]}
     progress.step("Preparing the preview")

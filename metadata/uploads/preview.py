@@ -8,7 +8,7 @@ from metadata.files import Source, describe
 from metadata.importing.progress import SILENT, Progress
 
 FIRST_ROWS = 5
-LONGEST_CELL = 160
+LONGEST_CELL = 110
 
 
 class Result(Protocol):
