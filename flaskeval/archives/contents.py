@@ -107,7 +107,7 @@ TABLES = (
           is_single=True, identity="name version", may_differ="built_in created_at", shapes={"name": is_name}),
     Table("skills", Skill, "rubric__studies", "rubric position name ability question levels",
           identity="rubric name", shapes={"levels": [str]}),
-    Table("dataset", Dataset, "studies", "name description source licence created_at",
+    Table("dataset", Dataset, "studies", "name description source licence canary created_at",
           is_single=True, identity="name", may_differ="created_at", shapes={"name": is_name}),
     Table("instances", Instance, "dataset__studies",
           "dataset key position instruction reference context skills domains difficulty task subsets sensitive "

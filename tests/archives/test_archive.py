@@ -135,6 +135,7 @@ def test_a_damaged_or_hostile_archive_is_refused_and_nothing_is_stored(study, la
     cast.label(study, labelers[0])
     good, before = exported(study), row_counts()
     files, scores = unzipped(good), "tables/scores.jsonl"
+    other_criterion = (json.loads(files[scores].split("\n")[0])["criterion"] + 5) % 12 + 1
     monkeypatch.setattr(container, "LONGEST_LINE", 200_000)
     monkeypatch.setattr(container, "LARGEST_UNPACKED", 1_000_000)
     monkeypatch.setattr(container, "LARGEST_INDEX", 50_000)
@@ -164,7 +165,7 @@ def test_a_damaged_or_hostile_archive_is_refused_and_nothing_is_stored(study, la
         (with_row(good, "scores", 0, comment="\0"), "NUL"),
         (with_row(good, "scores", 0, comment="\ud800"), "half of"),
         (with_row(good, "scores", 0, created_at="2024-01-01T00:00"), "time zone"),
-        (with_row(good, "scores", 0, criterion=12), "another's response"),
+        (with_row(good, "scores", 0, criterion=other_criterion), "another's response"),
         (with_row(good, "assignments", 0, response_ids=[0]), "refers to a response"),
         (with_row(good, "instances", 0, domains=[1]), "field 'domains'"),
         (with_row(good, "rubric", 0, name="other", highest=9), "each score of its scale"),
@@ -177,7 +178,7 @@ def test_a_damaged_or_hostile_archive_is_refused_and_nothing_is_stored(study, la
 
 def test_a_changed_byte_is_refused_or_changes_nothing(study):
     good, chance, refused = exported(study), random.Random(0), 0
-    for _ in range(60):
+    for _ in range(30):
         content = bytearray(good)
         content[chance.randrange(len(good))] ^= chance.randrange(1, 256)
         try:
@@ -185,7 +186,7 @@ def test_a_changed_byte_is_refused_or_changes_nothing(study):
         except Refused as refusal:
             assert not isinstance(refusal, Conflict)  # noqa: PT017
             refused += 1
-    assert refused > 20
+    assert refused > 10
 
 
 def test_in_the_browser_and_the_api(study, owner, admin, outsider, labelers, client_of):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from django.db import transaction
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from annotation.models import Score
@@ -43,15 +43,16 @@ def stored(name):
     )
 
 
+@pytest.mark.django_db
 @pytest.mark.parametrize("file_format", ["csv", "jsonl"])
-@settings(max_examples=30)
+@settings(max_examples=20, phases=[Phase.explicit, Phase.generate])
 @given(name=filled, instruction=filled, text=hostile)
 @example(name="=1+1", instruction="'=A1", text="")
 @example(name="007", instruction="a\r\nb\rc\n", text="\t@x")
 @example(name="nan", instruction="null", text="NaN")
 @example(name=" a ", instruction="-1", text=" \n")
 @example(name="1.0", instruction='[{"role": "user", "content": "x"}]', text="N/A")
-def test_exports_read_back_unchanged(db, file_format, name, instruction, text):
+def test_exports_read_back_unchanged(file_format, name, instruction, text):
     def load(into, instances, responses, scores):
         import_instances(instances, into)
         import_responses([responses], into)

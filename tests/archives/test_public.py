@@ -48,7 +48,13 @@ def test_its_scores_give_the_figures_of_the_study_under_the_same_pseudonyms(rich
         assert all(name in json.dumps(own) for name in people)
         theirs = json.loads(FORMATS["json"].render(report_on_file(Source("scores.csv", scores.encode()), Options())))
         assert own["agreement"]["overall"]["alpha_ordinal"]["value"] > 0
-        assert (theirs["agreement"], theirs["systems"]) == (own["agreement"], own["systems"])
+        assert theirs["agreement"] == own["agreement"]
+        for name, system in own["systems"].items():
+            for corrected in theirs["systems"][name]["corrected"].values():
+                corrected["caveat"] = None  # A table does not say how its instances were chosen.
+            for corrected in system["corrected"].values():
+                corrected["caveat"] = None
+            assert theirs["systems"][name] == system
         for name, judge in own["judges"].items():
             assert [theirs["judges"][name][key] for key in ("overall", "by_skill")] == [
                 judge["overall"],
