@@ -53,7 +53,9 @@ class ScoreRow(serializers.Serializer):
 
 class UnitFilter(Paging):
     def get_fields(self) -> dict[str, serializers.Field]:
-        return super().get_fields() | {name: texts_field(required=False) for name in FILTERS}
+        difficulty = serializers.ListField(child=serializers.RegexField(r"^[0-9]{1,3}$"), max_length=50, required=False)
+        filters = {name: texts_field(required=False) for name in FILTERS}
+        return super().get_fields() | filters | {"difficulty": difficulty}
 
 
 class Verdict(serializers.Serializer):

@@ -184,7 +184,9 @@ class Routes:
                     return page_of(request, result, lambda rows: gives(rows, many=True).data)
                 return Response(result if gives is OBJECT else gives(result).data, status)
 
-            answers: dict[Any, Any] = {(status, kind): OpenApiTypes.BINARY for kind in downloads}
+            answers: dict[Any, Any] = {
+                (status, kind): OBJECT if kind == "application/json" else OpenApiTypes.BINARY for kind in downloads
+            }
             if gives is not None:
                 answers[status, "application/json"] = _page_shape(gives) if paged else gives
             summary, _, description = (inspect.getdoc(action) or "").partition("\n")

@@ -37,6 +37,7 @@ FAULTS = [
     ("GET studies/study/scores/?sytem=a", None, 400, "Did you mean 'system'?"),
     ("GET studies/study/scores/?kind=human&kind=judge", None, 400, "one value"),
     (f"GET studies/study/scores/?run={HUGE}", None, 400, "field 'run'"),
+    (f"GET studies/study/units/?difficulty={'9' * 5_000}", None, 400, "field 'difficulty"),
     ("GET studies/study/scores/?page=2", None, 404, "Invalid page"),
     (f"GET runs/{HUGE}/", None, 404, "No Run"),
     (f"DELETE studies/study/panel/invitations/{HUGE}/", None, 400, "withdrawn already"),
