@@ -51,6 +51,7 @@ LEFT_OUT = {
     "invitations.CrowdLink": SECRET,
     "annotation.Study_researchers": ACCOUNT,
     "metadata.Subquestion": "The study's criteria hold those that it uses.",
+    "judging.Generation": "A dataset's runs are no study's. The system's settings record what it did.",
     "judging.Batch": "It names files and jobs in an account at the endpoint.",
 }
 
@@ -111,7 +112,7 @@ TABLES = (
           is_single=True, identity="name", may_differ="created_at", shapes={"name": is_name}),
     Table("instances", Instance, "dataset__studies",
           "dataset key position instruction reference context skills domains difficulty task subsets sensitive "
-          "superseded_at",
+          "split dated quarantine_reason superseded_at",
           identity="dataset key superseded_at", may_differ="position",
           shapes={"skills": [str], "domains": [str], "subsets": [str], "difficulty": DIFFICULTIES.__contains__}),
     Table("systems", System, "studies", "dataset name version training_cutoff settings",
