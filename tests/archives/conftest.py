@@ -68,7 +68,6 @@ def rich(owner, standin) -> Study:  # noqa: F811
         "rich", dataset, systems=cast.SYSTEMS, labelers=[*labelers, sighted], researchers=[owner, sighted], sample=7
     )
     Criterion.objects.filter(item__study=study, skill__name="Factuality").update(subquestion="Does it quote Question?")
-    study.dataset.instances.first().subquestions.create(skill="Factuality", text="Is it true?", origin="person")
     crowd = join_crowd(set_crowd_link(study), "PRIVATE-PARTICIPANT")
 
     def score_as(user):
