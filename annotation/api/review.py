@@ -27,14 +27,14 @@ routes = Routes("Items and review")
 
 class StudyItem(serializers.Serializer):
     id = serializers.IntegerField()
-    instance = serializers.CharField(source="instance.key")  # type: ignore[assignment]
+    instance = serializers.CharField(source="instance.key")
     instruction = serializers.CharField(source="instance.instruction")
     position = serializers.IntegerField(help_text="In the study's random order.")
-    retired = serializers.BooleanField(help_text="A corrected copy took its place.")
+    retired = serializers.BooleanField(help_text="A corrected copy took its place, or it is in quarantine.")
 
 
 class ItemFilter(Paging):
-    instance = serializers.CharField(required=False)  # type: ignore[assignment]
+    instance = serializers.CharField(required=False)
     drawn = serializers.BooleanField(required=False, help_text="Whether it is in the panel's sample.")
     retired = serializers.BooleanField(default=False)
 
@@ -61,7 +61,7 @@ class KnownItem(StudyItem):
 
 class KnownRow(Settled):
     item = serializers.IntegerField(source="criterion.item_id")
-    instance = serializers.CharField(source="criterion.item.instance.key")  # type: ignore[assignment]
+    instance = serializers.CharField(source="criterion.item.instance.key")
     system = serializers.CharField(source="response.system.name")
     skill = serializers.CharField(source="criterion.skill.name")
     subquestion = serializers.CharField(source="criterion.subquestion")

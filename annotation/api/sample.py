@@ -70,7 +70,7 @@ class PanelRound(serializers.Serializer):
     number = serializers.IntegerField()
     name = serializers.CharField()
     purpose = serializers.ChoiceField(Round.Purpose.values)
-    systems = serializers.StringRelatedField(many=True)
+    systems: serializers.Field = serializers.StringRelatedField(many=True)
     is_open = serializers.BooleanField()
     is_random = serializers.BooleanField()
     guidelines = serializers.CharField()

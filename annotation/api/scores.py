@@ -42,7 +42,7 @@ class ScoreFilter(Paging):
 class ScoreRow(serializers.Serializer):
     """The other columns of the scores table follow these."""
 
-    instance = serializers.CharField()  # type: ignore[assignment]
+    instance = serializers.CharField()
     system = serializers.CharField()
     skill = serializers.CharField()
     rater = serializers.CharField()
@@ -77,7 +77,7 @@ class Unit(serializers.Serializer):
     item = serializers.IntegerField(source="criterion.item_id")
     criterion = serializers.IntegerField(source="criterion.pk")
     response = serializers.IntegerField(source="response.pk")
-    instance = serializers.CharField(source="criterion.item.instance.key")  # type: ignore[assignment]
+    instance = serializers.CharField(source="criterion.item.instance.key")
     system = serializers.CharField(source="response.system.name")
     skill = serializers.CharField(source="criterion.skill.name")
     subquestion = serializers.CharField(source="criterion.subquestion")

@@ -24,7 +24,7 @@ class RoundWithAgreement(PanelRound):
     agreement = serializers.SerializerMethodField(help_text="The labelers', as in the report's JSON.")
 
     def get_agreement(self, round_: Round) -> dict[str, Any]:
-        return agreement_json(self.context.get(round_.pk) or Agreement.undefined("no scores yet"))
+        return agreement_json(self.context["alphas"].get(round_.pk) or Agreement.undefined("no scores yet"))
 
 
 class AblationChoice(serializers.Serializer):
@@ -40,9 +40,9 @@ class AblationFigures(serializers.Serializer):
 def list_rounds(request: ApiRequest, name: str) -> Any:
     """Pilots and real rounds, with their agreement"""
     study = study_for_researcher(request.user, name)
-    alphas: Any = alpha_by_round(study)
+    context = {"alphas": alpha_by_round(study)}
     return page_of(
-        request, rounds_with_progress(study), lambda page: RoundWithAgreement(page, many=True, context=alphas).data
+        request, rounds_with_progress(study), lambda page: RoundWithAgreement(page, many=True, context=context).data
     )
 
 

@@ -91,7 +91,7 @@ class Rereading(serializers.Serializer):
 
 class CallSummary(serializers.Serializer):
     id = serializers.IntegerField()
-    instance = serializers.CharField(source="instance.key")  # type: ignore[assignment]
+    instance = serializers.CharField(source="instance.key")
     system = serializers.CharField(source="response.system.name", allow_null=True)
     repeat = serializers.IntegerField()
     state = serializers.ChoiceField(Call.State.values)
@@ -118,7 +118,7 @@ class CallDetail(CallSummary):
 class CallFilter(Paging):
     state = serializers.ChoiceField(Call.State.values, required=False)
     outcome = serializers.ChoiceField(Outcome.values, required=False)
-    instance = serializers.CharField(required=False)  # type: ignore[assignment]
+    instance = serializers.CharField(required=False)
 
 
 def _runs(request: ApiRequest) -> QuerySet[Run]:

@@ -1,3 +1,3 @@
-from judging.api import judges, runs
+from judging.api import generating, judges, runs
 
-urlpatterns = [*judges.routes.urlpatterns, *runs.routes.urlpatterns]
+urlpatterns = [*judges.routes.urlpatterns, *runs.routes.urlpatterns, *generating.routes.urlpatterns]

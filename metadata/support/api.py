@@ -60,7 +60,7 @@ class Paging(serializers.Serializer):
 
 
 class ApiRequest(Request):
-    user: User  # type: ignore[assignment]
+    user: User
     takes: Shape
     query: Shape
 
@@ -192,7 +192,7 @@ class Routes:
             summary, _, description = (inspect.getdoc(action) or "").partition("\n")
             self._handlers.setdefault(address, {})[method] = extend_schema(
                 operation_id=action.__name__,
-                summary=summary,
+                summary=summary.rstrip("."),
                 description=description.strip(),
                 tags=[self.tag],
                 parameters=[query] if query else [],

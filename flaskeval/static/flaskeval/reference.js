@@ -10,6 +10,7 @@ SwaggerUIBundle({
   domNode: place,
   url: place.dataset.schema,
   deepLinking: true,
+  tagsSorter: "alpha",
   defaultModelsExpandDepth: -1,
   validatorUrl: null, // Otherwise it asks an outside service.
   requestInterceptor(request) {
