@@ -34,7 +34,9 @@ def open_dataset_run(
     dataset: Dataset, job: str, title: str, options: RunOptions, parameters: Parameters, instance_ids: Iterable[int]
 ) -> Run:
     """Start or reopen the run of this title, with a call for each of the instances that has none waiting."""
-    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+    # A worker locks its run and then the dataset, so the dataset is locked here only while there is no run.
+    if not find_run(dataset, job, title):
+        Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
     if found := find_run(dataset, job, title):
         run = leases.locked_run(found.pk)
     else:

@@ -9,7 +9,7 @@ from annotation.models import Criterion, Item, Rater, Study
 from judging.parameters import token_limit
 from judging.prices import BATCH_SHARE, Prices
 from judging.protocols import Briefing, Protocol
-from metadata.models import Dataset, Instance, Response
+from metadata.models import Dataset, Instance, Response, Rubric, System
 
 
 class Run(models.Model):
@@ -215,6 +215,22 @@ class CheckJudge(models.Model):
     rater = models.OneToOneField(Rater, models.CASCADE, primary_key=True, related_name="check_judge")
     kind = models.CharField(max_length=40, help_text="A key of judging.checks.CHECKS.")
     seconds = models.FloatField(default=0)
+
+
+class Generation(models.Model):
+    """The run that makes a system's responses. The system's settings hold the rest of its identity."""
+
+    system = models.OneToOneField(System, models.CASCADE, primary_key=True, related_name="generation")
+    run = models.OneToOneField(Run, models.CASCADE, related_name="generation")
+    examples = models.JSONField(default=list, help_text="As they stood when they were drawn, the spare one last.")
+
+
+class TagSettings(models.Model):
+    """What a run that tags a dataset, or drafts its references, was asked to do."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    rubric = models.ForeignKey(Rubric, models.PROTECT, null=True, related_name="+", help_text="Null for references.")
+    replaces = models.BooleanField(default=False)
 
 
 class Rewrite(models.Model):

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
-from judging import run_views, views
+from judging import run_views, tag_views, views
+from judging.generating.views import generate
 
 _RUN = [
     path("", run_views.run, name="run"),
@@ -13,5 +14,7 @@ urlpatterns = [
     path("studies/<str:study>/judges/", views.judges, name="judges"),
     path("studies/<str:study>/judges/checks/<slug:kind>/", views.check, name="run_check"),
     path("studies/<str:study>/judges/runs/<int:run>/", include(_RUN)),
+    path("datasets/<str:dataset>/generate/", generate, name="generate"),
+    path("datasets/<str:name>/tags/", tag_views.tags, name="tags"),
     path("datasets/<str:dataset>/runs/<int:run>/", include((_RUN, "dataset"))),
 ]

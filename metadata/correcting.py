@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from metadata.models import Dataset, Instance, Response
+from metadata.origins import PERSON, TRACKED
 from metadata.signals import instance_superseded, uses_wanted
 from metadata.support.errors import Conflict, Refused
 
@@ -41,6 +42,7 @@ def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_co
     changed = {name: value for name, value in changes.items() if getattr(current, name) != value}
     if SENSITIVE_SKILL in changed.get("skills", ()) and SENSITIVE_SKILL not in current.skills:
         changed["sensitive"] = True
+    changed["origins"] = current.origins | {name: PERSON for name in TRACKED if name in changed}
     uses = uses_of(current) if changed.keys() & TEXT_FIELDS else []
     if uses and not allow_copy:
         raise NeedsNewCopy(uses)

@@ -6,6 +6,8 @@ from django.urls import reverse
 
 from metadata.support.indexes import Indexable
 
+GENERATED = "generated_by_flaskeval"  # A key of System.settings.
+
 
 class Rubric(models.Model):
     """One version of a rubric. It is never edited: a change is the next version."""
@@ -98,6 +100,7 @@ class Instance(models.Model):
     subsets = models.JSONField(default=list)
     split = models.CharField(max_length=10, choices=Split, blank=True)
     sensitive = models.BooleanField(default=False)
+    origins = models.JSONField(default=dict, blank=True, help_text="Who set which field: see metadata.origins.")
     dated = models.DateField(null=True, blank=True, help_text="When it was written or first published.")
     quarantine_reason = models.TextField(blank=True, help_text="If given, it stays out of new studies and exports.")
     superseded_at = models.DateTimeField(null=True, blank=True)
@@ -152,6 +155,11 @@ class System(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_generated(self) -> bool:
+        """Its settings are then the record of a run: nobody edits them, and no file adds responses."""
+        return GENERATED in self.settings
 
 
 class Response(models.Model):

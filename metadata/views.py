@@ -11,6 +11,7 @@ from metadata.correcting import correct_instance, uses_of
 from metadata.exporting import instance_lines
 from metadata.forms import CorrectionForm
 from metadata.models import Dataset, Instance, System
+from metadata.reviewing import origins_in_words, provenance
 from metadata.support.access import SignedInRequest, researchers_only
 from metadata.support.errors import Refused
 from metadata.support.pages import download, paged
@@ -37,6 +38,8 @@ def dataset_page(request: SignedInRequest, name: str) -> HttpResponse:
     context = {
         "dataset": dataset,
         "tab": "instances",
+        "provenance": provenance(dataset.instances.usable()),
+        "has_study": dataset.studies.exists(),
         "found": found,
         "page": page,
         "instances": [shown[pk] for pk in page],
@@ -75,6 +78,7 @@ def instance_page(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
     context = {
         "dataset": dataset,
         "instance": instance,
+        "origins": origins_in_words(instance),
         "difficulty": difficulty_label(instance.difficulty),
         "responses": instance.responses.select_related("system").order_by("system__name"),
         "versions": list(dataset.instances.filter(key=instance.key).exclude(pk=pk).order_by("-pk")),

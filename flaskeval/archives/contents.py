@@ -34,6 +34,7 @@ from judging.limits import Limit
 from judging.models import Call, CheckJudge, Judge, Rewrite, Run, Seal, StyleScore, StyleTest, Transcript
 from judging.protocols import Protocol
 from metadata.models import Dataset, Instance, Response, Rubric, Skill, System
+from metadata.origins import are_origins
 from metadata.vocabulary import DIFFICULTIES
 
 ACCOUNT = "Accounts belong to an installation."
@@ -52,6 +53,7 @@ LEFT_OUT = {
     "annotation.Study_researchers": ACCOUNT,
     "metadata.Subquestion": "The study's criteria hold those that it uses.",
     "judging.Generation": "A dataset's runs are no study's. The system's settings record what it did.",
+    "judging.TagSettings": "It belongs to a dataset's run. The instances record what came of it.",
     "judging.Batch": "It names files and jobs in an account at the endpoint.",
 }
 
@@ -112,9 +114,10 @@ TABLES = (
           is_single=True, identity="name", may_differ="created_at", shapes={"name": is_name}),
     Table("instances", Instance, "dataset__studies",
           "dataset key position instruction reference context skills domains difficulty task subsets sensitive "
-          "split dated quarantine_reason superseded_at",
-          identity="dataset key superseded_at", may_differ="position",
-          shapes={"skills": [str], "domains": [str], "subsets": [str], "difficulty": DIFFICULTIES.__contains__}),
+          "split dated quarantine_reason origins superseded_at",
+          identity="dataset key superseded_at", may_differ="origins position",
+          shapes={"origins": are_origins,
+                  "skills": [str], "domains": [str], "subsets": [str], "difficulty": DIFFICULTIES.__contains__}),
     Table("systems", System, "studies", "dataset name version training_cutoff settings",
           identity="dataset name", shapes={"settings": dict}),
     Table("responses", Response, "system__studies", "instance system text", identity="system instance"),
@@ -122,7 +125,7 @@ TABLES = (
     # The pseudonyms are made from created_at.
     Table("study", Study, "pk", "name dataset rubric seed created_at", is_single=True, shapes={"name": is_name}),
     Table("study_systems", Study.systems.through, "study", "study system"),
-    Table("items", Item, "study", "study instance position retired"),
+    Table("items", Item, "study", "study instance position quarantine_reason retired"),
     Table("criteria", Criterion, "item__study", "item skill subquestion"),
     Table("panel", Panel, "study",
           "study state labelers_per_instance claim_minutes is_dealt cap asks_metadata masked_terms guidelines "

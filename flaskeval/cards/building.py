@@ -17,6 +17,8 @@ from flaskeval.cards.questions import QUESTIONS, answers_of
 from flaskeval.cards.wording import counted, lines, listed, span
 from judging.sealing import judges_tried
 from metadata.models import Instance, System
+from metadata.reviewing import provenance
+from metadata.subquestions.levels import subquestion_levels
 
 ABOUT_PEOPLE = ("recruitment", "pay")
 
@@ -89,7 +91,8 @@ def _inputs(evidence: Evidence) -> Iterator[Entry]:
     described, which = (scored, "scored instances") if evidence.items_of else (instances, "study")
     tags = list(described.values_list("domains", "difficulty"))
     available = dataset.instances.current().count()
-    retired = study.items.filter(retired=True).count()
+    retired = study.items.filter(retired=True, quarantine_reason="").count()
+    quarantined = study.items.exclude(quarantine_reason="").count()
     yield Entry("Dataset", lines(dataset.name, dataset.description))
     yield Entry("Source", dataset.source)
     yield Entry("Licence", dataset.licence)
@@ -98,8 +101,10 @@ def _inputs(evidence: Evidence) -> Iterator[Entry]:
         f"With scores: {evidence.report.counts.instances:,}.",
         f"With a reference answer: {instances.exclude(reference='').count():,}.",
         retired and f"Corrected during the study, with their earlier scores left out: {retired:,}.",
+        quarantined and f"Quarantined during the study, with their scores left out: {quarantined:,}.",
     )
     yield Entry("Size", size)
+    yield Entry("Origin of the tags and references", lines(*provenance(instances).sentences))
     yield Entry(f"Domains of the {which}", _tally(Counter(domain for domains, _ in tags for domain in domains)))
     yield Entry(f"Difficulty of the {which}", _tally(Counter(f"level {level}" for _, level in tags if level)))
     if example := described.filter(sensitive=False).order_by("position").first():
@@ -125,10 +130,13 @@ def _criteria(evidence: Evidence) -> Iterator[Entry]:
         ),
     )
     yield Entry("Skills", lines(*(f"{skill}: {skill.question}" for skill in evidence.skills)))
-    levels = (
+    levels = [
         lines(skill, *(f"  {score}: {level}" for score, level in zip(rubric.scale, skill.levels, strict=True)))
         for skill in evidence.skills
-    )
+    ]
+    if has_subquestions(evidence):
+        shown = zip(rubric.scale, subquestion_levels(len(rubric.scale)), strict=True)
+        levels = [lines("Every subquestion", *(f"  {score}: {level}" for score, level in shown))]
     yield Entry("Levels", "\n\n".join(levels), verbatim=True)
 
 

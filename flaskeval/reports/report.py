@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from flaskeval.agreement import Agreement, Ceiling, Correlation, Estimate
+from flaskeval.reports.beside_results import Beside
 from flaskeval.reports.judge_results import AltResult, AmongJudges, Biases, Confusion, Costs, JudgingRecord
 from flaskeval.reports.labeler_results import PanelFigures
 from flaskeval.reports.system_results import Correction, Plan, Ranking
+from flaskeval.reports.tag_results import TagChecks
 
 T = TypeVar("T")
 
@@ -132,7 +134,9 @@ class Report:
     corrected_scores: dict[str, SystemScores]  # By judge.
     corrections: dict[str, Correction]
     plans: list[Plan] = field(default_factory=list)
+    tag_checks: TagChecks | None = None  # For a study with labelers' scores.
     style: dict[str, StyleFigures] = field(default_factory=dict)  # By judge.
+    beside: Beside | None = None
 
     @property
     def warning(self) -> str:

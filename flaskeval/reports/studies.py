@@ -6,13 +6,14 @@ from annotation.models import Study
 from annotation.panel.status import real_draws
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.figures.style import style_figures
+from flaskeval.reports.figures.tags import tag_checks
 from flaskeval.reports.judge_records import judging_record
 from flaskeval.reports.panel_notes import panel_notes
 from flaskeval.reports.preparing import prepared
 from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.scores import ScoreTable
-from flaskeval.reports.study_scores import reported_scores, score_table
+from flaskeval.reports.study_scores import reported_scores, score_table, tag_answers
 from flaskeval.reports.study_settings import has_anonymous_raters
 from judging.queries import failed_calls_by_skill, family_warnings, judge_settings, style_pairs
 
@@ -28,6 +29,8 @@ def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTabl
     aliases = pseudonyms_in(study) if options.pseudonyms else {}
     table, origin = prepared(table, _origin(study, options, aliases), options, aliases)
     report = build_report(table, origin, options)
+    domains, difficulties = tag_answers(study, options)
+    report = replace(report, tag_checks=tag_checks(table, domains, difficulties, options.seed))
     # A style test's pairs cannot be filtered.
     if any(values for name, values in options.filters.items() if name != "judge"):
         return report, table

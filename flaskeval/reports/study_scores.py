@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotation.models import Criterion, EarlierScore, Score, Study
+from annotation.models import Assignment, Criterion, EarlierScore, Score, Study
 from annotation.scores.exporting import word_counts
 from flaskeval.reports.report import Options
 from flaskeval.reports.scores import ScoreTable
@@ -24,6 +24,17 @@ def reported_scores(study: Study, options: Options) -> QuerySet[Score]:
 def first_values(study: Study) -> dict[int, float | None]:
     """What each revised score was when it was first submitted."""
     return dict(EarlierScore.objects.filter(score__rater__study=study).order_by("-pk").values_list("score", "value"))
+
+
+def tag_answers(study: Study, options: Options) -> list[dict[tuple[str, int], int]]:
+    """Each labeler's latest answer on an instance's domains, and on its difficulty, from the work that is reported."""
+    reported = Assignment.objects.filter(pk__in=reported_scores(study, options).values("assignment"))
+    answers = []
+    for field in ("domain_is_right", "difficulty"):
+        given = reported.exclude(**{field: None}).order_by("submitted_at", "pk")
+        rows = given.values_list("draw__item__instance__key", "rater", field)
+        answers.append({(key, rater): int(answer) for key, rater, answer in rows})
+    return answers
 
 
 def score_table(study: Study, options: Options) -> ScoreTable:

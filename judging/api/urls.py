@@ -1,3 +1,8 @@
-from judging.api import generating, judges, runs
+from judging.api import generating, judges, runs, tags
 
-urlpatterns = [*judges.routes.urlpatterns, *runs.routes.urlpatterns, *generating.routes.urlpatterns]
+urlpatterns = [
+    *judges.routes.urlpatterns,
+    *runs.routes.urlpatterns,
+    *tags.routes.urlpatterns,
+    *generating.routes.urlpatterns,
+]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from judging.jobs import rewriting, scoring, style_scoring
+from judging.jobs import generating, rewriting, scoring, style_scoring, subquestions, tagging
 from judging.jobs.base import Job
 from judging.models import Run
 
@@ -10,4 +10,8 @@ JOBS: dict[str, Callable[[Run], Job]] = {
     scoring.NAME: scoring.Scoring,
     rewriting.NAME: rewriting.Rewriting,
     style_scoring.NAME: style_scoring.StyleScoring,
+    subquestions.NAME: subquestions.Drafting,
+    generating.NAME: generating.Generating,
+    tagging.TAGS: tagging.Filling,
+    tagging.REFERENCES: tagging.Filling,
 }

@@ -47,15 +47,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='Transcript',
-            fields=[
-                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='transcript', serialize=False, to='judging.call')),
-                ('messages', models.JSONField()),
-                ('parameters', models.JSONField()),
-                ('reply', models.TextField(blank=True)),
-            ],
-        ),
-        migrations.CreateModel(
             name='Run',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -94,6 +85,15 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Transcript',
+            fields=[
+                ('call', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='transcript', serialize=False, to='judging.call')),
+                ('messages', models.JSONField()),
+                ('parameters', models.JSONField()),
+                ('reply', models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Judge',
             fields=[
                 ('rater', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='judge', serialize=False, to='annotation.rater')),
@@ -105,6 +105,14 @@ class Migration(migrations.Migration):
                 ('examples', models.JSONField(default=list, help_text='Shown in its prompt. It never judges their instances.')),
                 ('limit', models.JSONField(default=dict, help_text='What it was last asked to cover: see limits.Limit.')),
                 ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='judge', to='judging.run')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Generation',
+            fields=[
+                ('system', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='generation', serialize=False, to='metadata.system')),
+                ('examples', models.JSONField(default=list, help_text='As they stood when they were drawn, the spare one last.')),
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='generation', to='judging.run')),
             ],
         ),
         migrations.AddField(
@@ -169,6 +177,14 @@ class Migration(migrations.Migration):
                 ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotation.criterion')),
                 ('response', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='metadata.response')),
                 ('test', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='judging.styletest')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='TagSettings',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='judging.run')),
+                ('replaces', models.BooleanField(default=False)),
+                ('rubric', models.ForeignKey(help_text='Null for references.', null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='metadata.rubric')),
             ],
         ),
         migrations.CreateModel(

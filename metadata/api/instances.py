@@ -33,10 +33,23 @@ class InstanceOut(serializers.ModelSerializer):
     skills = serializers.ListField(child=serializers.CharField())
     domains = serializers.ListField(child=serializers.CharField())
     subsets = serializers.ListField(child=serializers.CharField())
+    origins = serializers.DictField(
+        child=serializers.CharField(), help_text="By field: person, model:NAME or accepted:NAME. Others were imported."
+    )
 
     class Meta:
         model = Instance
-        fields = ["id", "key", *correcting.TEXT_FIELDS, *correcting.TAG_FIELDS, "subsets", "superseded_at"]
+        fields = [
+            "id",
+            "key",
+            *correcting.TEXT_FIELDS,
+            *correcting.TAG_FIELDS,
+            "subsets",
+            "dated",
+            "quarantine_reason",
+            "origins",
+            "superseded_at",
+        ]
 
 
 class InstanceResponse(serializers.Serializer):

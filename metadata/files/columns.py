@@ -43,6 +43,11 @@ class Column:
     required: bool = False
     outranked_by: tuple[str, ...] = ()
     mapped_to: str | None = None
+    can_be_numbered: bool = False  # It helps to find the header, as a required column does, but a file may lack it.
+
+    @property
+    def is_needed(self) -> bool:
+        return self.required and not self.can_be_numbered
 
     def places(self, folded_headings: Sequence[str | None]) -> list[int]:
         """Where the most preferred of this column's spellings stands."""
@@ -147,7 +152,7 @@ class Reading:
                 column.name,
             )
             for column in self.columns
-            if (column.required or column.mapped_to) and column.name not in self.found
+            if (column.is_needed or column.mapped_to) and column.name not in self.found
         ]
         if problems:
             raise Refused(problems)

@@ -36,7 +36,7 @@ def describe(source: Source, kind: str) -> Description:
         *(table.format, table.encoding, table.layout, table.sheets, table.sheet),
         headings={heading: table.taken.get(heading, "") for heading in table.headings},
         ours=[column.name for column in columns],
-        required=[column.name for column in columns if column.required],
+        required=[column.name for column in columns if column.is_needed],
         in_layout=[heading for heading in table.headings if heading in table.absorbed and heading not in table.taken],
         found=[column.name for column in columns if column.name in table.found],
     )

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from metadata.files import cells
-from metadata.files.columns import OTHER_IDS, Column, quoted
+from metadata.files.columns import OTHER_IDS, Column, Rows, quoted
 from metadata.files.layouts import chat
+from metadata.files.layouts.canary import CanaryColumn
 from metadata.files.layouts.label_studio import label_studio
 from metadata.files.skills import SkillNames
 from metadata.files.source import Source
+from metadata.files.splits import read_split
 from metadata.files.table import Parser, Table
+from metadata.origins import are_origins
 
 
 class InstanceRow(NamedTuple):
@@ -24,7 +28,9 @@ class InstanceRow(NamedTuple):
     difficulty: int | None
     task: str
     subsets: tuple[str, ...]
+    split: str
     sensitive: bool | None
+    origins: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,12 @@ class InstanceFile:
     rows: list[InstanceRow]
     notes: list[str]
     columns: set[str]
+    canary: str
 
 
 # In the order of InstanceRow's fields.
 COLUMNS = (
-    Column("id", ("idx", "question_id", "instance", "instance_id", *OTHER_IDS), required=True),
+    Column("id", ("idx", "question_id", "instance", "instance_id", *OTHER_IDS), required=True, can_be_numbered=True),
     Column("instruction", ("text", "prompt", "question", "query", *chat.HEADINGS, "input"), required=True),
     Column("reference", ("answer", "reference_answer", "gold", "gold_answer", "ground_truth", "expected", "target")),
     Column("context", ("input", "passage")),
@@ -45,22 +52,53 @@ COLUMNS = (
     Column("difficulty", ("difficulty_labeled", "difficulty_level")),
     Column("task"),
     Column("subsets", ("subset",)),
+    Column("split"),
     Column("sensitive"),
+    Column("tag_origins"),
 )
 LAYOUTS = (label_studio, chat.chat_instances)
 
 
 def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
-    table = Table(source, COLUMNS, LAYOUTS)
+    canary = CanaryColumn()
+    table = Table(source, COLUMNS, (canary, *LAYOUTS))
+    split = partial(read_split, table)
     texts: list[Parser] = [table.required_name, cells.required_text, cells.text, cells.text]
-    tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, cells.truth]
-    parsers = [*texts, SkillNames(known_skills).parse, *tags]
+    tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, split, cells.truth]
+    parsers = [*texts, SkillNames(known_skills).parse, *tags, _origins]
     rows: dict[str, InstanceRow] = {}
-    for line, row_cells in table.rows:
+    for line, row_cells in _with_ids(table):
         if values := table.parse(line, row_cells, parsers):
             row = InstanceRow(line, *values)
             earlier = rows.setdefault(row.key, row)
             if earlier[1:] != row[1:]:
                 message = f"The id {quoted(row.key)} is also on line {earlier.line}, with other content."
                 table.complain(line, "id", message, "Give each instance its own id.")
-    return InstanceFile(list(rows.values()), table.finish(len(rows), "instances"), table.found)
+    return InstanceFile(list(rows.values()), table.finish(len(rows), "instances"), table.found, canary.text)
+
+
+def _with_ids(table: Table) -> Rows:
+    """A file without ids is numbered. Not with bare numbers, which another file's own ids could match by chance."""
+    numbered = 0
+    for line, row_cells in table.rows:
+        if "id" not in table.found:
+            numbered += 1
+            row_cells = [f"row-{numbered}", *row_cells[1:]]
+        yield line, row_cells
+    if numbered and "id" in table.found:
+        table.complain(
+            None, "id", f"The first {numbered:,} rows have none, but later ones do.", "Give every row an id."
+        )
+    elif numbered:
+        table.note(
+            f"there is no id column, so the instances are numbered from 'row-1' to 'row-{numbered}'. "
+            "If a column holds ids, say which (--map id=HEADING)."
+        )
+
+
+def _origins(cell: str | None) -> dict[str, str]:
+    origins = cells.structure(cell) if (cell or "").strip() else {}
+    if not are_origins(origins):
+        cure = 'Write it as {"skills": "model:NAME", "difficulty": "person"}, or leave it empty.'
+        raise cells.BadCell(f"{quoted(cell or '')} does not say where tags came from.", cure)
+    return dict(origins)

@@ -17,6 +17,7 @@ class Draft:
         self.changed_instances: dict[str, Instance] = {}
         self.marked_instances: dict[str, Instance] = {}
         self.new_responses: list[tuple[str, str, str]] = []  # System, instance and text.
+        self.new_canary = ""
         self._stored = Instance.objects.filter(dataset=dataset) if dataset.pk else Instance.objects.none()
         self._texts: dict[str, dict[str, str]] = {}
 
@@ -50,9 +51,11 @@ class Draft:
 
     def store(self, progress: Progress) -> None:
         progress.step("Storing instances")
+        if self.new_canary:
+            Dataset.objects.filter(pk=self.dataset.pk).update(canary=self.new_canary)
         Instance.objects.bulk_create(self.new_instances, batch_size=1000)
         for instance in self.changed_instances.values():
-            instance.save(update_fields=[*TEXT_FIELDS, *TAG_FIELDS])
+            instance.save(update_fields=[*TEXT_FIELDS, *TAG_FIELDS, "split", "origins"])
         Instance.objects.bulk_update(self.marked_instances.values(), ["subsets"], batch_size=500)
         if not self.new_responses:
             return

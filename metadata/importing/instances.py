@@ -26,6 +26,8 @@ def plan_instances(draft: Draft, name: str, file: InstanceFile, outcome: Outcome
     stored = [copies[-1] for _, copies in known]
     changed = _retag(name, known, [field for field in TAG_FIELDS if field in file.columns], retag, outcome)
     changed |= _mend_newlines(name, [*new, *stored], convert, outcome)
+    changed |= _take_splits(name, known, retag, outcome)
+    _take_canary(draft, name, file.canary, outcome)
     draft.add_instances(new)
     draft.changed_instances |= {each.key: each for each in stored if each.pk and each.key in changed}
     outcome.added = len(new)
@@ -46,6 +48,8 @@ def _refuse_other_text(name: str, known: Sequence[tuple[InstanceRow, list[Instan
 
     def differences(row: InstanceRow, instance: Instance) -> list[str]:
         pairs = ((field, getattr(row, field), getattr(instance, field)) for field in fields)
+        # A reference that was written here does not contradict a file that has none.
+        pairs = (pair for pair in pairs if pair[1].strip() or pair[0] not in instance.origins)
         return [field for field, a, b in pairs if a != b and with_real_newlines(a) != with_real_newlines(b)]
 
     problems = [
@@ -75,6 +79,8 @@ def _retag(
             if retag:
                 instance.sensitive |= tags["sensitive"]
                 for field in fields:
+                    if getattr(instance, field) != tags[field]:
+                        instance.origins.pop(field, None)
                     setattr(instance, field, tags[field])
     if differing and not retag:
         outcome.notes.append(
@@ -82,6 +88,30 @@ def _retag(
             "To take the file's, use “Update tags” (--update-tags)."
         )
     return set(differing) if retag else set()
+
+
+def _take_splits(
+    name: str, known: Sequence[tuple[InstanceRow, list[Instance]]], retag: bool, outcome: Outcome
+) -> set[str]:
+    """An instance without a split takes the file's. One that has another moves only when asked to."""
+    differing = [(row, instance) for row, (*_, instance) in known if row.split not in ("", instance.split)]
+    if not retag and (kept := [row.key for row, instance in differing if instance.split]):
+        outcome.notes.append(
+            f"{name}: the stored splits of {listing(kept)} differ from the file's and were kept. "
+            "To take the file's, use “Update tags” (--update-tags)."
+        )
+    moving = [(row, instance) for row, instance in differing if retag or not instance.split]
+    for row, instance in moving:
+        instance.split = row.split
+    return {row.key for row, _ in moving}
+
+
+def _take_canary(draft: Draft, name: str, canary: str, outcome: Outcome) -> None:
+    if canary and not (draft.dataset.canary or draft.new_canary):
+        draft.new_canary = canary
+        outcome.notes.append(f"{name}: the dataset takes the file's canary, and its exports carry it.")
+    elif canary not in ("", draft.dataset.canary, draft.new_canary):
+        outcome.notes.append(f"{name}: the file has another canary than the dataset, which keeps its own.")
 
 
 def _mend_newlines(name: str, instances: list[Instance], convert: bool, outcome: Outcome) -> set[str]:

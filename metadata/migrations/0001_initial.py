@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ('subsets', models.JSONField(default=list)),
                 ('split', models.CharField(blank=True, choices=[('train', 'Train'), ('validation', 'Validation'), ('test', 'Test')], max_length=10)),
                 ('sensitive', models.BooleanField(default=False)),
+                ('origins', models.JSONField(blank=True, default=dict, help_text='Who set which field: see metadata.origins.')),
                 ('dated', models.DateField(blank=True, help_text='When it was written or first published.', null=True)),
                 ('quarantine_reason', models.TextField(blank=True, help_text='If given, it stays out of new studies and exports.')),
                 ('superseded_at', models.DateTimeField(blank=True, null=True)),

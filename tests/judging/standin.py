@@ -14,6 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.judging.subquestion_standin import drafts
+
 
 @dataclass
 class Answer:
@@ -51,10 +53,34 @@ def score_for(response, skill):
     return hashlib.sha256(f"{skill}:{response}".encode()).digest()[0] % 5 + 1
 
 
+def tags(request):
+    """The first names on each list, as a model that favours places would choose."""
+    prompt = prompt_of(request).rpartition(">>>")[2]
+
+    def listed(kind):
+        found = re.search(rf"^Choose the {kind}.*\n((?:- .*\n)+)", prompt, re.MULTILINE)
+        return re.findall(r"^- ([^:]+):", found[1], re.MULTILINE) if found else []
+
+    made = {"skills": listed(r"\d skills")[:3], "domains": listed("domain")[:1], "difficulty": score_for(prompt, "")}
+    if "response_format" in request:
+        return completion(json.dumps(made))
+    return completion(
+        "Skills: {}\nDomain: {}\nDifficulty: {}".format(*map(", ".join, [*made.values()][:2]), made["difficulty"])
+    )
+
+
 def verdict(request):
     """In JSON when the request has a schema, and otherwise in prose that ends in a dictionary."""
+    if request["messages"][0]["content"].startswith("You tag"):
+        return tags(request)
+    if request["messages"][0]["content"].startswith("You write the reference"):
+        return completion("A simulated reference answer.")
     if request["messages"][0]["content"].startswith("You rewrite"):
         return completion(f"To put it at greater length: {response_in(request)}")
+    if not any("<<<BEGIN" in message["content"] for message in request["messages"]):
+        return completion(f"A simulated answer by {request['model']} to: {prompt_of(request)[:200]}")
+    if drafted := drafts(request):
+        return completion(drafted)
     shape = prompt_of(request).rpartition("\n")[2]
     skills = [json.loads(key) for key in re.findall(r'("(?:[^"\\]|\\.)+"): (?:\{"reasons"|SCORE)', shape)]
     skills = [skill for skill in skills if skill != "score"]

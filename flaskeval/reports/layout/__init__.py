@@ -2,6 +2,7 @@
 
 from flaskeval.reports.layout.about import provenance
 from flaskeval.reports.layout.abstentions import abstentions_section
+from flaskeval.reports.layout.beside import beside_section
 from flaskeval.reports.layout.costs import costs_section
 from flaskeval.reports.layout.judge_biases import bias_sections
 from flaskeval.reports.layout.judges import judges_section
@@ -9,6 +10,7 @@ from flaskeval.reports.layout.labelers import labelers_section
 from flaskeval.reports.layout.planner import planner_section
 from flaskeval.reports.layout.style import style_sections
 from flaskeval.reports.layout.systems import systems_section
+from flaskeval.reports.layout.tags import tag_sections
 from flaskeval.reports.report import Report
 from flaskeval.reports.tables import Section
 
@@ -20,7 +22,9 @@ def sections(report: Report) -> list[Section]:
         *bias_sections(report),
         *style_sections(report),
         systems_section(report),
+        *([beside_section(report.beside)] if report.beside else []),
         planner_section(report),
+        *tag_sections(report),
         abstentions_section(report),
         costs_section(report),
     ]

@@ -1,0 +1,74 @@
+"""Accepting and correcting tags, one instance after another."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from metadata import origins
+from metadata.api.access import dataset_to_read
+from metadata.correcting import uses_of
+from metadata.forms import CorrectionForm
+from metadata.models import Instance
+from metadata.reviewing import fingerprint, origins_in_words, provenance, review_instance
+from metadata.support.access import SignedInRequest, require_admin
+from metadata.support.errors import Conflict
+from metadata.support.forms import refusals_on
+
+
+class ReviewForm(CorrectionForm):
+    seen = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, instance: Instance, data: Any = None) -> None:
+        super().__init__(instance, data)
+        self.initial["seen"] = fingerprint(instance)
+        for name in ("instruction", "context", "task", "sensitive"):
+            self.fields[name].disabled = True
+        self.fields["reference"].disabled = bool(uses_of(instance))
+        levels = self.fields["difficulty"]
+        levels.widget = forms.RadioSelect(choices=levels.widget.choices)
+
+    def changes(self) -> dict[str, Any]:
+        return {name: value for name, value in super().changes().items() if name in origins.REVIEWED}
+
+
+def next_to_review(request: SignedInRequest, name: str) -> HttpResponse:
+    """The first that waits after a position, going round to those that were skipped."""
+    waiting = provenance(dataset_to_read(request.user, name).instances.usable()).to_review
+    if not waiting:
+        messages.success(request, "Nothing is left to review.")
+        return redirect("tags", name)
+    after = request.GET.get("after", "")
+    start = int(after) if after.isdecimal() and len(after) < 12 else -1
+    return redirect("tag_review", name, next((pk for position, pk in waiting if position > start), waiting[0][1]))
+
+
+def review_page(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
+    dataset = dataset_to_read(request.user, name)
+    instance = get_object_or_404(dataset.instances.current(), pk=pk)
+    form = ReviewForm(instance, request.POST if request.method == "POST" else None)
+    if form.is_bound:
+        require_admin(request.user)
+    if form.is_valid():
+        with refusals_on(form):
+            try:
+                review_instance(instance, form.changes(), form.cleaned_data["seen"])
+            except Conflict:
+                # Their entries stay in the form, and the page now says what is stored, so a second save may pass.
+                form.data = {**{key: form[key].data for key in form.fields}, "seen": form.initial["seen"]}
+                raise
+            onward = redirect("tag_review_next", name)
+            return redirect(f"{onward.url}?after={instance.position}")
+    usable = dataset.instances.usable()
+    context = {
+        "dataset": dataset,
+        "tab": "tags",
+        "instance": instance,
+        "form": form,
+        "origins": origins_in_words(instance),
+        "waiting": len(provenance(usable).to_review),
+        "previous": usable.filter(position__lt=instance.position).order_by("position").last(),
+    }
+    return render(request, "metadata/tag_review.html", context, status=400 if form.errors else 200)

@@ -1,0 +1,81 @@
+"""A person's review of an instance's tags and reference, and how far a dataset's review has come."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Left, Trim
+
+from metadata import origins
+from metadata.correcting import correct_instance
+from metadata.models import Dataset, Instance
+from metadata.support.errors import Conflict
+
+
+@dataclass(frozen=True)
+class Provenance:
+    tallies: dict[str, Counter[str]]  # By field, how many values have each origin, in words.
+    to_review: list[tuple[int, int]]  # The position and id of each instance with a model's unreviewed value.
+
+    @property
+    def missing(self) -> dict[str, int]:
+        return {field: tally["missing"] for field, tally in self.tallies.items()}
+
+    @property
+    def rows(self) -> list[tuple[str, list[tuple[str, int]]]]:
+        return [(field, tally.most_common()) for field, tally in self.tallies.items()]
+
+    @property
+    def sentences(self) -> list[str]:
+        return [
+            f"{field.capitalize()}: {'; '.join(f'{count:,} {words}' for words, count in tally) or 'none'}."
+            for field, tally in self.rows
+        ]
+
+
+def provenance(instances: QuerySet[Instance]) -> Provenance:
+    found = Provenance({field: Counter() for field in origins.REVIEWED}, [])
+    rows = instances.order_by("position").values_list(
+        "position", "pk", "origins", *origins.TAGS, Left(Trim("reference"), 20)
+    )
+    for position, pk, recorded, *values in rows:
+        for field, value in zip(origins.REVIEWED, values, strict=True):
+            found.tallies[field][origins.in_words(value, recorded.get(field, ""))] += 1
+        if origins.awaits_review(recorded):
+            found.to_review.append((position, pk))
+    return found
+
+
+def origins_in_words(instance: Instance) -> dict[str, str]:
+    return {
+        name: origins.in_words(getattr(instance, name), instance.origins.get(name, "")) for name in origins.REVIEWED
+    }
+
+
+def fingerprint(instance: Instance) -> str:
+    """Of what a reviewer is shown."""
+    shown = [getattr(instance, name) for name in ("instruction", "context", *origins.REVIEWED)]
+    return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16]
+
+
+@transaction.atomic
+def review_instance(instance: Instance, changes: Mapping[str, Any], seen: str = "") -> Instance:
+    """What is changed becomes the person's, and a model's other values count as accepted.
+
+    With `seen`, the fingerprint of what was shown, nobody accepts a value that arrived afterwards.
+    """
+    Dataset.objects.select_for_update().get(pk=instance.dataset_id)
+    if seen and seen != fingerprint(Instance.objects.get(pk=instance.pk)):
+        raise Conflict("This instance changed while you were looking at it. Check it again, then save.")
+    current = correct_instance(instance, changes)
+    current.origins = {
+        field: origins.ACCEPTED + model if (model := origins.model_of(origin)) else origin
+        for field, origin in current.origins.items()
+    }
+    current.save(update_fields=["origins"])
+    return current
