@@ -12,8 +12,10 @@ from annotation.panel.members import add_labelers
 from annotation.panel.sample import draw_main_sample
 from metadata.datasets import get_dataset
 from metadata.files import Source
-from metadata.models import Dataset, Response, Rubric, Skill, System
+from metadata.models import Dataset, InstanceQuerySet, Response, Rubric, Skill, Subquestion, System
 from metadata.rubrics import get_rubric
+from metadata.splitting import instances_in
+from metadata.subquestions.editing import ids_in_subset
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import check_name, suggestion
@@ -36,6 +38,7 @@ def create_study(
     dataset: str,
     *,
     systems: Sequence[str] = (),
+    split: str = "",
     rubric: str | None = None,
     labelers: Sequence[User] = (),
     researchers: Sequence[User] = (),
@@ -43,8 +46,13 @@ def create_study(
     ids: Source | None = None,
     seed: int = 0,
     labelers_per_instance: int = 3,
+    subset: str = "",
+    subquestions: bool = False,
 ) -> Study:
-    """A study of every instance that one of the systems answered. With labelers, it is open at once."""
+    """A study of every instance that one of the systems answered. With labelers, it is open at once.
+
+    With `subquestions`, it takes only the instances that have approved ones, and scores those in place of skills.
+    """
     check_name(name, "study")
     if Study.objects.filter(name=name).exists():
         raise Refused(Problem(f"There is a study '{name}' already.", "Choose another name."))
@@ -58,7 +66,10 @@ def create_study(
     study.systems.set(chosen)
     study.researchers.set(researchers)
 
-    _freeze_items(study, _candidates(source, chosen, study.rubric, seed))
+    instances = instances_in(source, split)
+    if subset:
+        instances = instances.filter(pk__in=ids_in_subset(source, subset))
+    _freeze_items(study, _candidates(instances, chosen, study.rubric, seed, subquestions))
     state = Panel.State.OPEN if labelers else Panel.State.DRAFT
     Panel.objects.create(study=study, state=state, labelers_per_instance=labelers_per_instance)
     draw_main_sample(study, sample, ids)
@@ -80,29 +91,58 @@ def systems_named(dataset: Dataset, names: Sequence[str]) -> list[System]:
 class _Candidate:
     instance_id: int
     key: str
-    skills: list[Skill]
+    criteria: list[tuple[Skill, str]]  # Each with its subquestion, or "" for the skill's own.
 
 
-def _candidates(dataset: Dataset, systems: list[System], rubric: Rubric, seed: int) -> list[_Candidate]:
+def _asked(instances: InstanceQuerySet, subquestions: bool) -> dict[int, list[tuple[str, str]]]:
+    """What each instance that may take part is scored on: skills' names, with subquestions or without."""
+    if not subquestions:
+        return {pk: [(name, "") for name in names] for pk, names in instances.values_list("pk", "skills")}
+    asked: dict[int, list[tuple[str, str]]] = {}
+    retagged = {}
+    approved = Subquestion.objects.filter(instance__in=instances, approved=True)
+    for pk, key, names, skill, text in approved.values_list(
+        "instance", "instance__key", "instance__skills", "skill", "text"
+    ):
+        asked.setdefault(pk, []).append((skill, text))
+        if skill not in names:
+            retagged[key] = skill
+    if retagged:
+        message = f"A subquestion is tied to a skill that {_some(list(retagged), 'no longer need')}."
+        raise Refused(Problem(message, "Change or remove it on the dataset's Subquestions page."))
+    if not asked:
+        raise Refused(
+            Problem("These instances have no approved subquestion.", "Draft or import some, and approve them.")
+        )
+    return asked
+
+
+def _candidates(
+    instances: InstanceQuerySet, systems: list[System], rubric: Rubric, seed: int, subquestions: bool
+) -> list[_Candidate]:
     """The answered instances with their skills, in the study's random order."""
     by_name = {skill.name.casefold(): skill for skill in rubric.skills.all()}
     answered = Exists(Response.objects.filter(instance=OuterRef("pk"), system__in=systems))
-    candidates, untagged = [], []
+    asked, candidates, untagged = _asked(instances, subquestions), [], []
     foreign: dict[str, list[str]] = {}
-    for pk, key, names in dataset.instances.current().filter(answered).values_list("pk", "key", "skills"):
+    for pk, key in instances.filter(answered).values_list("pk", "key"):
+        if pk not in asked:
+            continue
+        names = list(dict.fromkeys(name for name, _ in asked[pk]))
         if not names:
             untagged.append(key)
         for name in names:
             if name.casefold() not in by_name:
                 foreign.setdefault(name, []).append(key)
-        candidates.append(_Candidate(pk, key, [by_name[n.casefold()] for n in names if n.casefold() in by_name]))
+        criteria = [(by_name[name.casefold()], text) for name, text in asked[pk] if name.casefold() in by_name]
+        candidates.append(_Candidate(pk, key, criteria))
 
     problems = [
         Problem(f"Rubric '{rubric.name}' has no skill '{name}', which {_some(keys)}.", "Choose a rubric that has it.")
         for name, keys in foreign.items()
     ]
     if untagged:
-        cure = "Give them a `skills` column and import them again, or correct them on the dataset's page."
+        cure = "Have a model tag them on the dataset's Tags page (flaskeval tag), or import a `skills` column."
         problems.append(Problem(f"There is nothing to score without skills, which {_some(untagged, 'lack')}.", cure))
     if not candidates:
         problems.append(Problem("These systems have answered no instance.", "Choose other systems."))
@@ -124,5 +164,7 @@ def _freeze_items(study: Study, candidates: list[_Candidate]) -> None:
     # Labelers see criteria's ids. Numbered in the sample's order, they would mark out the hidden checks.
     in_file_order = sorted(zip(items, candidates, strict=True), key=lambda pair: pair[0].instance_id)
     Criterion.objects.bulk_create(
-        Criterion(item=item, skill=skill) for item, candidate in in_file_order for skill in candidate.skills
+        Criterion(item=item, skill=skill, subquestion=text)
+        for item, candidate in in_file_order
+        for skill, text in candidate.criteria
     )

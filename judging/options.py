@@ -118,5 +118,18 @@ def configure_run(run: Run, options: RunOptions, frozen: bool) -> None:
     run.concurrency = options.concurrency or run.concurrency or DEFAULT_CONCURRENCY
     if options.requests_per_minute:
         run.requests_per_minute = options.requests_per_minute
+    if frozen:
+        check_token_limit(run, options.max_tokens)
     if options.max_tokens:
         run.parameters = with_limit(run.parameters, options.max_tokens)
+
+
+def check_token_limit(run: Run, tokens: int | None) -> None:
+    """A generated system's limit may change only where none of its responses would have come out differently."""
+    if not tokens or tokens == run.max_tokens or not hasattr(run, "generation"):
+        return
+    system = run.generation.system
+    if system.responses.exists() and (system.settings["keep_cut_off"] or tokens < (run.max_tokens or 0)):
+        message = f"System '{system}' answered with a limit of {run.max_tokens or 'any number of'} tokens."
+        cure = "It can only be raised, and only if cut-off answers are not kept. Choose another system name."
+        raise Refused(Problem(message, cure, field="max_tokens"))

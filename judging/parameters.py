@@ -14,6 +14,8 @@ _MENTIONS = {
     "max_tokens": r"\bmax_tokens\b",
     "max_completion_tokens": r"\bmax_completion_tokens\b",
     "temperature": r"\btemperature\b",
+    "top_p": r"\btop_p\b",
+    "seed": r"\b(?:random_)?seed\b",
     "store": r"\bstore\b",
     "logprobs": r"logprobs",
     "top_logprobs": r"top_logprobs",

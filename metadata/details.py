@@ -10,7 +10,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from metadata.datasets import get_dataset
-from metadata.models import Dataset, System
+from metadata.models import GENERATED, Dataset, System
 from metadata.support.access import SignedInRequest, admins_only
 from metadata.support.errors import Refused
 
@@ -32,10 +32,18 @@ class SystemForm(forms.ModelForm):
             "settings": forms.Textarea({"rows": 2}),
         }
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.is_generated:
+            self.fields["settings"].disabled = True
+            self.fields["settings"].help_text = "Recorded while its responses were generated, and fixed."
+
     def clean_settings(self) -> dict[str, Any]:
         settings = self.cleaned_data["settings"]
         if settings is not None and not isinstance(settings, dict):
             raise forms.ValidationError('Write names and values in braces, such as {"temperature": 0.7}.')
+        if GENERATED in (settings or {}) and not self.instance.is_generated:
+            raise forms.ValidationError(f"Only generating sets {GENERATED}. Remove it.")
         try:
             text = json.dumps(settings, allow_nan=False, ensure_ascii=False).encode()
         except ValueError:

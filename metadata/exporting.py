@@ -1,8 +1,9 @@
 """A dataset's instances and responses as tables that import back unchanged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from metadata.files.instances import COLUMNS, InstanceRow
+from metadata.files.layouts import canary
 from metadata.files.writing import WRITERS
 from metadata.models import Dataset, Response
 from metadata.support.errors import Problem, Refused
@@ -10,8 +11,8 @@ from metadata.support.names import suggestion
 
 
 def instance_lines(dataset: Dataset, file_format: str) -> Iterator[str]:
-    rows = dataset.instances.filter(superseded_at=None).order_by("position").values_list(*InstanceRow._fields[1:])
-    return WRITERS[file_format]([column.name for column in COLUMNS], rows.iterator())
+    rows = dataset.instances.usable().order_by("position").values_list(*InstanceRow._fields[1:])
+    return marked_lines(dataset, file_format, [column.name for column in COLUMNS], rows.iterator())
 
 
 def response_lines(dataset: Dataset, file_format: str, systems: Sequence[str] = ()) -> Iterator[str]:
@@ -20,10 +21,21 @@ def response_lines(dataset: Dataset, file_format: str, systems: Sequence[str] = 
     if unknown := [name for name in systems if name not in known]:
         raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
     # A query for each system, so that the database never sorts all of the texts at once.
-    current = Response.objects.filter(instance__superseded_at=None).order_by("instance__position")
+    current = Response.objects.filter(instance__superseded_at=None, instance__quarantine_reason="").order_by(
+        "instance__position"
+    )
     rows = (
         (key, name, text)
         for name in dict.fromkeys(systems or known)
         for key, text in current.filter(system=known[name]).values_list("instance__key", "text").iterator()
     )
-    return WRITERS[file_format](("instance", "system", "text"), rows)
+    return marked_lines(dataset, file_format, ("instance", "system", "text"), rows)
+
+
+def marked_lines(
+    dataset: Dataset, file_format: str, header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> Iterator[str]:
+    """The canary is on every row, so that any part of the file has it."""
+    if dataset.canary:
+        header, rows = [*header, canary.HEADING], ([*row, dataset.canary] for row in rows)
+    return WRITERS[file_format](header, rows)

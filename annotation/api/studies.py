@@ -46,6 +46,8 @@ class NewStudy(serializers.Serializer):
     systems = texts_field(required=False, help_text="By default, all.")
     split = serializers.CharField(required=False, help_text="train, validation or test. By default, all instances.")
     rubric = serializers.CharField(required=False)
+    subset = serializers.CharField(required=False, help_text="Only its instances.")
+    subquestions = serializers.BooleanField(required=False, help_text="Score approved subquestions, not skills.")
     labelers = texts_field(default=list, help_text="Account names. With any, the study is open at once.")
     sample = count_field(required=False, help_text="How many instances people score. By default, all.")
     ids = ids_field(required=False, help_text="Instead of `sample`: which instances people score.")

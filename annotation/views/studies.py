@@ -13,8 +13,9 @@ from annotation.listing import seats_of, with_progress
 from annotation.models import Panel
 from annotation.panel.status import completion_of, shortfall
 from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
-from metadata.models import Dataset, Rubric
+from metadata.models import Dataset, Rubric, Split
 from metadata.rubrics import get_rubric
+from metadata.subquestions.editing import subquestions_in, subsets_of
 from metadata.support.access import SignedInRequest, researchers_only
 from metadata.support.forms import refusals_on
 
@@ -29,7 +30,14 @@ class StudyForm(forms.Form):
     systems = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple, help_text="A labeler sees all of them for each instance, without names."
     )
+    split = forms.ChoiceField(required=False, choices=[("", "All instances"), *Split.choices])
     rubric = forms.ChoiceField()
+    subset = forms.ChoiceField(required=False)
+    subquestions = forms.BooleanField(
+        required=False,
+        label="Score subquestions",
+        help_text="In place of the rubric's fixed questions. Instances without an approved one are left out.",
+    )
     labelers = forms.ModelMultipleChoiceField(
         # Crowd participants belong to the study that recruited them.
         get_user_model().objects.filter(is_active=True).exclude(raters__participant_id__gt="").order_by("username"),
@@ -48,9 +56,19 @@ class StudyForm(forms.Form):
     def __init__(self, dataset: Dataset, data: Any) -> None:
         systems = list(dataset.systems.values_list("name", flat=True))
         super().__init__(data, initial={"systems": systems, "rubric": get_rubric().name})
+        if not dataset.instances.exclude(split="").exists():
+            del self.fields["split"]
         rubrics = sorted(set(Rubric.objects.values_list("name", flat=True)))
         for name, options in (("systems", systems), ("rubric", rubrics)):
             self.fields[name].choices = [(option, option) for option in options]  # type: ignore[attr-defined]
+        if subsets := subsets_of(dataset):
+            choices = [("", "All instances"), *((name, name) for name in subsets)]
+            self.fields["subset"] = forms.ChoiceField(required=False, choices=choices)
+        elif not self.data.get("subset"):
+            del self.fields["subset"]
+        # A box that was ticked before the last approval went must be refused, not ignored.
+        if not (self.data.get("subquestions") or subquestions_in(dataset).filter(approved=True).exists()):
+            del self.fields["subquestions"]
 
 
 @researchers_only

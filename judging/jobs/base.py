@@ -1,11 +1,11 @@
 """What the runner needs from a kind of model work."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from judging.exchange import Prompt, Reply
-from judging.models import Call
+from judging.models import Call, Outcome
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class Request:
     prompt: Prompt
     read: Callable[..., Any]  # Takes the reply's text, and then its tokens if it needs logprobs.
     needs_logprobs: bool = False
+    # Other ends whose text still counts as an answer, each with the remark that its call then carries.
+    also_reads: Mapping[Outcome, str] = field(default_factory=dict)
 
     def result_of(self, reply: Reply) -> Any:
         return self.read(reply.text, reply.tokens) if self.needs_logprobs else self.read(reply.text)

@@ -38,6 +38,8 @@ class Attempt:
 def read_answer(request: Request, answer: Reply | Fault, endpoint: Endpoint) -> tuple[Reply | Fault, Any]:
     """The answer, marked if it is unreadable, and its result."""
     result = None
+    if isinstance(answer, Reply) and answer.text and answer.outcome in request.also_reads:
+        answer = replace(answer, outcome=Outcome.ANSWERED, detail=request.also_reads[answer.outcome])
     if isinstance(answer, Reply) and answer.outcome == Outcome.ANSWERED:
         try:
             result = request.result_of(answer)

@@ -1,5 +1,7 @@
 """The API for datasets, their instances, imports and rubrics."""
 
-from metadata.api import datasets, imports, instances, rubrics
+from metadata.api import datasets, imports, instances, rubrics, splits
 
-urlpatterns = [pattern for module in (datasets, instances, imports, rubrics) for pattern in module.routes.urlpatterns]
+urlpatterns = [
+    pattern for module in (datasets, instances, imports, rubrics, splits) for pattern in module.routes.urlpatterns
+]

@@ -12,6 +12,7 @@ from metadata.browsing import find_instances
 from metadata.details import DatasetForm, SystemForm, save_details
 from metadata.models import Dataset
 from metadata.support.api import ApiRequest, Routes
+from metadata.support.errors import Problem, Refused
 
 routes = Routes("Datasets")
 
@@ -27,7 +28,7 @@ class DatasetOut(serializers.ModelSerializer):
 
     class Meta:
         model = Dataset
-        fields = ["name", "description", "source", "licence", "created_at", "instances"]
+        fields = ["name", "description", "source", "licence", "canary", "created_at", "instances"]
 
 
 class SystemDetails(serializers.Serializer):
@@ -89,6 +90,8 @@ def list_dataset_systems(request: ApiRequest, name: str) -> QuerySet[Any]:
 def change_system(request: ApiRequest, name: str, pk: int) -> Model:
     """Change a system's version, training cutoff or settings."""
     system = get_object_or_404(_systems(dataset_to_change(request.user, name)), pk=pk)
+    if system.is_generated and request.given.get("settings", system.settings) != system.settings:
+        raise Refused(Problem("A generated system's settings are fixed.", "Generate another.", field="settings"))
     _save(SystemForm, system, request.given)
     return system
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class InstanceRow(NamedTuple):
     difficulty: int | None
     task: str
     subsets: tuple[str, ...]
+    dated: date | None
     split: str
     sensitive: bool | None
     origins: dict[str, str]
@@ -52,6 +54,7 @@ COLUMNS = (
     Column("difficulty", ("difficulty_labeled", "difficulty_level")),
     Column("task"),
     Column("subsets", ("subset",)),
+    Column("date", ("dated",)),
     Column("split"),
     Column("sensitive"),
     Column("tag_origins"),
@@ -64,7 +67,7 @@ def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
     table = Table(source, COLUMNS, (canary, *LAYOUTS))
     split = partial(read_split, table)
     texts: list[Parser] = [table.required_name, cells.required_text, cells.text, cells.text]
-    tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, split, cells.truth]
+    tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, _date, split, cells.truth]
     parsers = [*texts, SkillNames(known_skills).parse, *tags, _origins]
     rows: dict[str, InstanceRow] = {}
     for line, row_cells in _with_ids(table):
@@ -75,6 +78,15 @@ def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
                 message = f"The id {quoted(row.key)} is also on line {earlier.line}, with other content."
                 table.complain(line, "id", message, "Give each instance its own id.")
     return InstanceFile(list(rows.values()), table.finish(len(rows), "instances"), table.found, canary.text)
+
+
+def _date(cell: str | None) -> date | None:
+    """Only the year-first form: 3/4/21 could be any of three days."""
+    try:
+        return datetime.fromisoformat(written).date() if (written := cells.name(cell)) else None
+    except ValueError:
+        cure = "Write it as YYYY-MM-DD, or give the column another name."
+        raise cells.BadCell(f"{quoted(cell or '')} is not a date.", cure) from None
 
 
 def _with_ids(table: Table) -> Rows:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from metadata.files import cells
 from metadata.files.columns import OTHER_IDS, Column, quoted
 from metadata.files.json_rows import NotANumber
+from metadata.files.layouts.canary import CanaryColumn
 from metadata.files.layouts.chat import chat_responses
 from metadata.files.layouts.harness import harness_samples
 from metadata.files.layouts.label_studio import label_studio
@@ -43,7 +44,7 @@ LAYOUTS = (label_studio, harness_samples, chat_responses)
 
 def read_responses(source: Source, system: str = "") -> ResponseFile:
     """The system is the one given, else the row's own, else the file's name."""
-    table = Table(source, COLUMNS, LAYOUTS)
+    table = Table(source, COLUMNS, (CanaryColumn(), *LAYOUTS))
     stem = source.stem
 
     def system_of(cell: str | None) -> str:

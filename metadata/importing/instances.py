@@ -26,6 +26,7 @@ def plan_instances(draft: Draft, name: str, file: InstanceFile, outcome: Outcome
     stored = [copies[-1] for _, copies in known]
     changed = _retag(name, known, [field for field in TAG_FIELDS if field in file.columns], retag, outcome)
     changed |= _mend_newlines(name, [*new, *stored], convert, outcome)
+    changed |= _take_dates(known)
     changed |= _take_splits(name, known, retag, outcome)
     _take_canary(draft, name, file.canary, outcome)
     draft.add_instances(new)
@@ -88,6 +89,14 @@ def _retag(
             "To take the file's, use “Update tags” (--update-tags)."
         )
     return set(differing) if retag else set()
+
+
+def _take_dates(known: Sequence[tuple[InstanceRow, list[Instance]]]) -> set[str]:
+    """Only files give dates, so a later file's date overwrites nobody's correction."""
+    differing = [(row, instance) for row, (*_, instance) in known if row.dated not in (None, instance.dated)]
+    for row, instance in differing:
+        instance.dated = row.dated
+    return {row.key for row, _ in differing}
 
 
 def _take_splits(

@@ -53,9 +53,13 @@ def _skip_or_refuse(file: ResponseFile, unknown: list[ResponseRow], skip: bool, 
 
 def _add(draft: Draft, file: str, rows: list[ResponseRow], outcome: Outcome) -> list[Problem]:
     problems = []
+    generated = {each.name for each in draft.dataset.systems.all() if each.is_generated} if draft.dataset.pk else ()
     for row in rows:
         stored = draft.texts_of(row.system).get(row.instance)
-        if stored is None:
+        if stored is None and row.system in generated:
+            message = f"The responses of {quoted(row.system)} are generated here, so a file cannot add to them."
+            problems.append(Problem(message, "Load it under another system name.", file, row.line, "system"))
+        elif stored is None:
             draft.add_response(row.system, row.instance, row.text)
             outcome.added += 1
         elif stored == row.text:

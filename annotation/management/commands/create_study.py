@@ -1,10 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from annotation.models import Draw
+from annotation.models import Criterion, Draw
 from annotation.panel.members import users_named
 from annotation.studies import create_study
 from metadata.files.options import add_file_options, source_at
+from metadata.models import Split
+from metadata.splitting import instances_in
+from metadata.subquestions.editing import instances_of_subset
 from metadata.support import commands
 from metadata.support.commands import comma_list, positive_int
 
@@ -16,9 +19,12 @@ class Command(commands.Command):
         parser.add_argument("study", metavar="STUDY")
         parser.add_argument("--dataset", required=True)
         parser.add_argument("--systems", type=comma_list, default=[], metavar="A,B", help="default: all")
+        parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
         parser.add_argument("--rubric", help="default: flask")
         parser.add_argument("--labelers", type=comma_list, default=[], metavar="A,B,C", help="names of users")
         parser.add_argument("--researchers", type=comma_list, default=[], metavar="A,B", help="admins see it anyway")
+        parser.add_argument("--subset", default="", metavar="NAME", help="only its instances")
+        parser.add_argument("--subquestions", action="store_true", help="score approved subquestions, not skills")
         size = parser.add_mutually_exclusive_group()
         size.add_argument("--sample", type=positive_int, metavar="N", help="instances for labelers; default: all")
         size.add_argument("--ids", metavar="FILE", help="the sample as instance ids, one a line; it is then not random")
@@ -32,6 +38,7 @@ class Command(commands.Command):
             options["study"],
             options["dataset"],
             systems=options["systems"],
+            split=options["split"],
             rubric=options["rubric"],
             labelers=labelers,
             researchers=users_named(options["researchers"], "researcher"),
@@ -39,10 +46,19 @@ class Command(commands.Command):
             ids=None if options["ids"] is None else source_at(options["ids"], options),
             seed=options["seed"],
             labelers_per_instance=wanted,
+            subset=options["subset"],
+            subquestions=options["subquestions"],
         )
         made = f"Study '{study}': {study.items.count():,} instances, {study.systems.count()} systems, {study.rubric}."
         if labelers:
             made += f" Open for labeling on {Draw.objects.filter(round__study=study).count():,} instances."
         self.stdout.write(made)
+        if options["subquestions"]:
+            chosen = instances_in(study.dataset, options["split"]) & instances_of_subset(
+                study.dataset, options["subset"]
+            )
+            bare = chosen.exclude(subquestions__approved=True).count()
+            frozen = Criterion.objects.filter(item__study=study).count()
+            self.note(f"Subquestions frozen: {frozen:,}. Instances left out for having none approved: {bare:,}.")
         if 0 < len(labelers) < wanted:
             self.note(f"The panel cannot finish: each instance needs {wanted} labelers, and it has {len(labelers)}.")

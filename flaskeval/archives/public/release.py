@@ -36,11 +36,13 @@ def members(study: Study, card: Card, *, texts: bool) -> Iterator[tuple[str, Ite
     yield "card.md", [_card(card, scrub, texts)]
     yield "guidelines.md", map(scrub, _guidelines(study))
     for name, sheet in sheets(texts).items():
-        yield name, _csv(sheet.columns(texts), rows[name])
+        has_canary = texts and study.dataset.canary and name in ("instances.csv", "responses.csv")
+        mark = {"canary": study.dataset.canary} if has_canary else {}
+        yield name, _csv([*sheet.columns(texts), *mark], rows[name], mark)
 
 
-def _csv(columns: list[str], rows: Iterable[Row]) -> Iterator[str]:
-    return csv_lines(columns, ([row[column] for column in columns] for row in rows))
+def _csv(columns: list[str], rows: Iterable[Row], mark: dict[str, str]) -> Iterator[str]:
+    return csv_lines(columns, ([mark.get(column) or row[column] for column in columns] for row in rows))
 
 
 def _remarks(study: Study, texts: bool) -> Iterator[str]:
@@ -53,6 +55,8 @@ def _remarks(study: Study, texts: bool) -> Iterator[str]:
         )
     if study.has_simulated_scores:
         yield "**Some scores are simulated.** Figures that rest on them are not findings."
+    if texts and study.dataset.canary:
+        yield "The column `canary` marks the instances and responses as data that no model should be trained on."
     if not texts:
         yield "Instructions, references and responses are left out, and so are the judges' prompts and reasons."
 

@@ -1,0 +1,1 @@
+"""Getting a system's responses from an endpoint."""

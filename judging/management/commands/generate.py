@@ -1,0 +1,42 @@
+from argparse import BooleanOptionalAction
+from typing import Any
+
+from django.core.management import CommandParser
+
+from judging.generating.systems import MOST_EXAMPLES, GenerationOrder, estimate_generation, start_generation
+from judging.progress import Progress
+from judging.run_commands import RunCommand, add_run_arguments
+from metadata.datasets import get_dataset
+from metadata.files.columns import listing
+from metadata.models import Split, System
+
+
+class Command(RunCommand):
+    help = "Have a model answer a dataset's instances. Run it again to do what is missing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("--system", default="", metavar="S", help="its name; default: the model's")
+        parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
+        add_run_arguments(parser)
+        add = parser.add_argument_group("the system's identity, which its first response fixes").add_argument
+        add("--system-prompt", metavar="TEXT")
+        add("--temperature", type=float, metavar="T", help="default: 0")
+        add("--top-p", type=float, metavar="P", help="default: the endpoint's own")
+        add("--seed", type=int, metavar="N", help="draws the examples, and is sent to the endpoint")
+        add("--examples", type=int, metavar="N", help=f"up to {MOST_EXAMPLES}, from the train split")
+        add("--keep-cut-off", action=BooleanOptionalAction, help="store an answer that reaches the token limit")
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        dataset, order = get_dataset(options["dataset"]), GenerationOrder.picked_from(options)
+        if options["dry_run"]:
+            self.show_estimate(estimate_generation(dataset, order))
+        else:
+            self.run_in_foreground(lambda: start_generation(dataset, order))
+
+    def sum_up(self, end: Progress) -> None:
+        super().sum_up(end)
+        settings = System.objects.get(generation__run=end.run).settings
+        for name, what in (("declined", "a refusal"), ("cut_off", "cut off")):
+            if keys := settings.get(name):
+                self.note(f"Stored although the answer is {what}: {listing(keys)}.")

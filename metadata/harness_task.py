@@ -1,0 +1,96 @@
+"""A dataset as a task for lm-evaluation-harness."""
+
+import io
+import re
+import zipfile
+from pathlib import Path
+
+import yaml
+
+from metadata.conversations import as_one_text
+from metadata.exporting import marked_lines
+from metadata.models import Dataset, InstanceQuerySet, Split
+from metadata.splitting import instances_in
+from metadata.support.errors import Problem, Refused
+
+REPLY_TOKENS = 1024
+_LOADER = '''\
+"""Loads the files beside this one, wherever the folder is. Every value stays text."""
+
+import json
+from pathlib import Path
+
+import datasets
+
+FILES = {files!r}
+
+
+def load(**_):
+    splits = {{}}
+    for split, name in FILES.items():
+        with Path(__file__).with_name(name).open(encoding="utf-8") as lines:
+            splits[split] = datasets.Dataset.from_list([json.loads(line) for line in lines])
+    return datasets.DatasetDict(splits)
+'''
+
+
+def task_name(dataset: Dataset, split: str = "") -> str:
+    """Also a Python module's name, and free of what the harness reads as a list or a pattern."""
+    return "_".join(["flaskeval", *re.findall(r"[a-z0-9]+", f"{dataset.name} {split}".lower())])
+
+
+def task_files(dataset: Dataset, split: str = "") -> dict[str, str]:
+    """By file name. The train split is offered for --num_fewshot only where it is not itself asked."""
+    name, asked = task_name(dataset, split), instances_in(dataset, split)
+    if not asked.exists():
+        raise Refused(Problem(f"Dataset '{dataset}' has no instance to export.", "Load some, or end a quarantine."))
+    parts = {"test": asked}
+    examples = instances_in(dataset).filter(split=Split.TRAIN).exclude(reference="")
+    if split in (Split.VALIDATION, Split.TEST) and examples.exists():
+        parts["train"] = examples
+    data_files = {part: f"{name}.{part}.jsonl" for part in parts}
+    config = {
+        "task": name,
+        "output_type": "generate_until",
+        "test_split": "test",
+        **({"training_split": "train", "fewshot_split": "train"} if "train" in parts else {}),
+        # Columns' names and not templates, so the harness takes the texts as they are.
+        "doc_to_text": "prompt",
+        "doc_to_target": "reference",
+        "target_delimiter": "\n",
+        # Without `until`, an answer would end at its first blank line.
+        "generation_kwargs": {"until": [], "do_sample": False, "max_gen_toks": REPLY_TOKENS},
+        "metric_list": [{"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}],
+        "metadata": {"version": 1.0, **({"canary": dataset.canary} if dataset.canary else {})},
+    }
+    return {
+        f"{name}.yaml": f"custom_dataset: !function {name}.load\n{yaml.safe_dump(config, sort_keys=False, width=999)}",
+        f"{name}.py": _LOADER.format(files=data_files),
+        **{data_files[part]: _documents(dataset, instances) for part, instances in parts.items()},
+    }
+
+
+def _documents(dataset: Dataset, instances: InstanceQuerySet) -> str:
+    texts = instances.values_list("key", "instruction", "context", "reference")
+    rows = ((key, as_one_text(instruction, context), reference) for key, instruction, context, reference in texts)
+    return "".join(marked_lines(dataset, "jsonl", ("id", "prompt", "reference"), rows))
+
+
+def write_task(dataset: Dataset, folder: Path, split: str = "") -> list[Path]:
+    """Replaces an earlier export of the same task, and leaves the folder's other files."""
+    files = {folder / name: text for name, text in task_files(dataset, split).items()}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, text in files.items():
+            path.write_bytes(text.encode())
+    except OSError as error:
+        raise Refused(Problem(f"Cannot be written: {error.strerror}.", "Choose another folder.", str(folder))) from None
+    return list(files)
+
+
+def task_zip(dataset: Dataset, split: str = "") -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in task_files(dataset, split).items():
+            archive.writestr(f"{task_name(dataset, split)}/{name}", text)
+    return packed.getvalue()

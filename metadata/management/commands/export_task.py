@@ -1,0 +1,28 @@
+import shlex
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.datasets import get_dataset
+from metadata.harness_task import task_name, write_task
+from metadata.models import Split
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Write a dataset as a task for lm-evaluation-harness, whose logged samples import_responses reads."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("folder", metavar="FOLDER")
+        parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        dataset, folder, split = get_dataset(options["dataset"]), options["folder"], options["split"]
+        self.emit(f"{path}\n" for path in write_task(dataset, Path(folder), split))
+        self.note(
+            f"To run it: lm_eval --model hf --model_args pretrained=MODEL --include_path {shlex.quote(folder)} "
+            f"--tasks {task_name(dataset, split)} --log_samples --output_path logs\n"
+            f"Then: flaskeval import_responses logs/*/samples_*.jsonl --dataset {shlex.quote(dataset.name)} --system S"
+        )

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.datasets import get_dataset
+from metadata.splitting import USUAL_PERCENT, split_dataset
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Put a dataset's instances in train, validation and test. Those that have a split keep it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        for split in ("--train", "--validation"):
+            usual = f"default: {USUAL_PERCENT}; test takes the rest"
+            parser.add_argument(split, type=int, default=USUAL_PERCENT, metavar="PERCENT", help=usual)
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+        parser.add_argument("--redo", action="store_true", help="also move the instances that have a split")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        settings = {name: options[name] for name in ("train", "validation", "seed", "redo")}
+        self.stdout.write(str(split_dataset(get_dataset(options["dataset"]), **settings)))

@@ -1,0 +1,45 @@
+"""The page of a dataset's splits and canary, and its download as a harness task."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+
+from metadata.api.access import dataset_to_read
+from metadata.harness_task import task_name, task_zip
+from metadata.splitting import LARGEST_SEED, USUAL_PERCENT, set_canary, split_dataset, split_sizes
+from metadata.support.access import SignedInRequest, require_admin
+from metadata.support.forms import refusals_on
+from metadata.support.pages import download, refusals_as_messages
+
+
+class SplitForm(forms.Form):
+    train = forms.IntegerField(label="Train, in percent", min_value=0, max_value=100, initial=USUAL_PERCENT)
+    validation = forms.IntegerField(
+        label="Validation, in percent", min_value=0, max_value=100, initial=USUAL_PERCENT, help_text="Test is the rest."
+    )
+    seed = forms.IntegerField(min_value=0, max_value=LARGEST_SEED, initial=0)
+    redo = forms.BooleanField(required=False, label="Also move instances that have a split")
+
+
+def splits_page(request: SignedInRequest, name: str) -> HttpResponse:
+    dataset = dataset_to_read(request.user, name)
+    if request.method == "POST":
+        require_admin(request.user)
+    if "canary" in request.POST:
+        set_canary(dataset, "" if request.POST["canary"] == "remove" else None)
+        return redirect("splits", name)
+    form = SplitForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with refusals_on(form):
+            messages.success(request, str(split_dataset(dataset, **form.cleaned_data)))
+            return redirect("splits", name)
+    context = {"dataset": dataset, "tab": "splits", "form": form, "sizes": split_sizes(dataset)}
+    return render(request, "metadata/splits.html", context, status=400 if form.errors else 200)
+
+
+def task_download(request: SignedInRequest, name: str) -> HttpResponseBase:
+    dataset, split = dataset_to_read(request.user, name), request.GET.get("split", "")
+    with refusals_as_messages(request):
+        return download([task_zip(dataset, split)], f"{task_name(dataset, split)}.zip", "application/zip")
+    return redirect("splits", name)
