@@ -39,6 +39,7 @@ class SheetLevel(serializers.Serializer):
 class SheetSkill(serializers.Serializer):
     key = serializers.CharField()
     name = serializers.CharField()
+    number = serializers.IntegerField(required=False, help_text="Only a subquestion has one.")
     question = serializers.CharField()
     levels = SheetLevel(many=True)
 

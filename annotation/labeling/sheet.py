@@ -23,7 +23,7 @@ def sheet(assignment: Assignment) -> dict[str, Any]:
         "instruction": instance.instruction,
         "reference": instance.reference,
         "context": instance.context,
-        "skills": [_skill(criterion, study.rubric.scale) for criterion in criteria],
+        "skills": [_skill(criterion, number, study.rubric.scale) for number, criterion in enumerate(criteria, 1)],
         "responses": [
             {"id": index + 1, "label": letter(index), "text": masked(texts[response], study.panel.masked_terms)}
             for index, response in enumerate(assignment.response_ids)
@@ -68,12 +68,13 @@ def letter(index: int) -> str:
     return (letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
-def _skill(criterion: Criterion, scale: range) -> dict[str, Any]:
+def _skill(criterion: Criterion, number: int, scale: range) -> dict[str, Any]:
     return {
         "key": str(criterion.pk),
         "name": criterion.skill.name,
-        "question": criterion.subquestion or criterion.skill.question,
-        "levels": [{"score": score, "text": text} for score, text in zip(scale, criterion.skill.levels, strict=True)],
+        **({"number": number} if criterion.subquestion else {}),
+        "question": criterion.question,
+        "levels": [{"score": score, "text": text} for score, text in zip(scale, criterion.levels, strict=True)],
     }
 
 

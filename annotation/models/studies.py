@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from metadata.models import Dataset, Instance, Rubric, Skill, System
+from metadata.subquestions.levels import subquestion_levels
 
 
 class Study(models.Model):
@@ -36,7 +37,8 @@ class Item(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="items", db_index=False)
     instance = models.ForeignKey(Instance, models.PROTECT, related_name="items")
     position = models.PositiveIntegerField(help_text="Its place in the study's seeded random order.")
-    retired = models.BooleanField(default=False, help_text="A corrected copy took its place; its scores are kept.")
+    retired = models.BooleanField(default=False, help_text="Corrected or quarantined; its scores are kept.")
+    quarantine_reason = models.TextField(blank=True, help_text="Given if a quarantine is what retired it.")
 
     class Meta:
         indexes = [models.Index(fields=["study", "position"])]
@@ -53,3 +55,12 @@ class Criterion(models.Model):
     class Meta:
         ordering = ["pk"]
         verbose_name_plural = "criteria"
+
+    @property
+    def question(self) -> str:
+        return self.subquestion or self.skill.question
+
+    @property
+    def levels(self) -> list[str]:
+        """Lowest first. A skill's own levels answer its own question, and would not fit a subquestion."""
+        return subquestion_levels(len(self.skill.levels)) if self.subquestion else self.skill.levels

@@ -225,7 +225,8 @@ class _Units:
         if (skill, row.subquestion) not in criteria:
             asked = f"{skill}: {row.subquestion}" if row.subquestion else skill
             has = ", ".join(f"{name}: {question}" if question else name for name, question in criteria)
-            raise _BadRow("skill", f"Instance '{row.instance}' is not scored on {asked}.", f"It has {has}.")
+            field = "subquestion" if any(name == skill for name, _ in criteria) else "skill"
+            raise _BadRow(field, f"Instance '{row.instance}' is not scored on {asked}.", f"It has {has}.")
         return criteria[skill, row.subquestion]
 
     def _response(self, row: ScoreRow) -> int:

@@ -6,7 +6,7 @@ from django.http import HttpResponseBase
 from rest_framework import serializers
 
 from annotation.access import study_for_researcher
-from flaskeval.reports import frozen_api, seal_api
+from flaskeval.reports import beside_page, frozen_api, seal_api
 from flaskeval.reports.address import options_from
 from flaskeval.reports.api_options import ReportOptions
 from flaskeval.reports.cache import kept_choices, kept_report
@@ -91,4 +91,9 @@ def change_report_settings(request: ApiRequest, name: str) -> dict[str, bool]:
     return request.given
 
 
-urlpatterns = [*routes.urlpatterns, *frozen_api.routes.urlpatterns, *seal_api.routes.urlpatterns]
+urlpatterns = [
+    *routes.urlpatterns,
+    *beside_page.routes.urlpatterns,
+    *frozen_api.routes.urlpatterns,
+    *seal_api.routes.urlpatterns,
+]

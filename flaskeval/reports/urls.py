@@ -1,6 +1,6 @@
 from django.urls import path
 
-from flaskeval.reports import ablation_page, frozen_page, rounds_page, seal_page, views
+from flaskeval.reports import ablation_page, beside_page, frozen_page, rounds_page, seal_page, views
 
 urlpatterns = [
     path("studies/<str:name>/judges/seal/", seal_page.seal_page, name="seal"),
@@ -9,6 +9,7 @@ urlpatterns = [
     path("studies/<str:name>/report/", views.report_page, name="report"),
     path("studies/<str:name>/report/parts/<slug:key>/", views.report_page, name="report-part"),
     path("studies/<str:name>/report/charts/<slug:key>.<slug:extension>", views.chart_download, name="report-chart"),
+    path("studies/<str:name>/report/beside/", beside_page.beside_page, name="report-beside"),
     path("studies/<str:name>/report/settings/", frozen_page.report_settings, name="report-settings"),
     path("studies/<str:name>/report/frozen/", frozen_page.frozen_page, name="report-frozen"),
     path(

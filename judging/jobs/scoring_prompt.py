@@ -100,13 +100,11 @@ def _rubric(criteria: dict[str, Criterion], scale: range, protocol: Protocol) ->
         return f"Assess the response on this criterion.\n\n## {OVERALL}\n{question}\n{ends}"
     parts = ["Assess the response on these criteria."]
     for label, criterion in criteria.items():
-        if criterion.subquestion:
-            lines = [criterion.subquestion, f"{scale[0]} means not at all, and {scale[-1]} means fully."]
-        elif protocol.no_levels:
-            lines = [criterion.skill.question, ends]
+        if protocol.no_levels:
+            lines = [criterion.question, ends]
         else:
-            levels = zip(scale, criterion.skill.levels, strict=True)
-            lines = [criterion.skill.question, *(f"Level {score}: {text}" for score, text in levels)]
+            levels = zip(scale, criterion.levels, strict=True)
+            lines = [criterion.question, *(f"Level {score}: {text}" for score, text in levels)]
         parts.append("\n".join([f"## {label}", *lines]))
     return "\n\n".join(parts)
 

@@ -1,5 +1,6 @@
 // Draws an assignment: its texts, and the step under the cursor.
 import { byId, make } from "./dom.js";
+import { nameOf } from "./steps.js";
 import { exactText, isBlank } from "./exact.js";
 
 const BRIEF = ["instruction", "context", "reference"];
@@ -120,7 +121,7 @@ export function drawFeedback(sheet, feedback) {
       const yours = make("span", { class: `badge ${row.right ? "success" : "error"}` }, `${row.score} ${row.right ? "✓" : "✗"}`);
       const { label, text } = sheet.responses.find(({ id }) => id === row.response);
       const response = make("details", {}, make("summary", {}, label), ...exactText(text));
-      const cells = [response, sheet.skills.find(({ key }) => key === row.skill).name, yours, String(row.known), row.reason];
+      const cells = [response, nameOf(sheet.skills.find(({ key }) => key === row.skill)), yours, String(row.known), row.reason];
       return make("tr", {}, ...cells.map((cell) => make("td", {}, cell)));
     }),
   );

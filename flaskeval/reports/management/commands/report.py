@@ -4,6 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from annotation.models import Study
 from annotation.studies import get_study
+from flaskeval.reports.beside import report_beside
 from flaskeval.reports.freezing import SCORES, freeze_report, frozen_file
 from flaskeval.reports.management.reporting import ReportCommand
 from flaskeval.reports.report import Options
@@ -19,6 +20,7 @@ class Command(ReportCommand):
         super().add_arguments(parser)
         self.add_switch(parser, "--first-submitted", "take each score as it was before any revision")
         self.add_switch(parser, "--with-excluded", "put excluded labelers back")
+        parser.add_argument("--beside", metavar="OTHER", help="compare with another study of the same responses")
         group = parser.add_argument_group("frozen reports")
         either = group.add_mutually_exclusive_group()
         either.add_argument("--freeze", metavar="NAME", help="also keep this report, with its scores, under a new name")
@@ -33,6 +35,8 @@ class Command(ReportCommand):
             raise CommandError(message, returncode=WRONG_USAGE)
         if arguments["scores"] and (arguments["frozen"] is None or arguments["format"] not in ("text", "csv")):
             raise CommandError("--scores goes with --frozen NAME, and gives CSV.", returncode=WRONG_USAGE)
+        if arguments["beside"] is not None and any(arguments[n] for n in ("freeze", "frozen", "list_frozen")):
+            raise CommandError("A frozen report holds one study's scores. Leave out --beside.", returncode=WRONG_USAGE)
         self.check_destination(arguments)
         study = get_study(arguments["study"])
         if arguments["list_frozen"]:
@@ -43,6 +47,8 @@ class Command(ReportCommand):
             self._deliver_frozen(study, frozen.name, arguments)
         elif arguments["frozen"] is not None:
             self._deliver_frozen(study, arguments["frozen"], arguments)
+        elif arguments["beside"] is not None:
+            self.deliver_report(report_beside(study, get_study(arguments["beside"]), Options(**given)), arguments)
         else:
             self.deliver_report(report_on_study(study, Options(**given)), arguments)
 

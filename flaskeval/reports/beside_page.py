@@ -1,0 +1,43 @@
+"""The page and the API route that set a study beside another, for a researcher of both."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from annotation.access import studies_of, study_for_researcher
+from flaskeval.reports.address import options_from
+from flaskeval.reports.api_options import ReportOptions
+from flaskeval.reports.beside import study_beside
+from flaskeval.reports.formats.as_json.beside import beside_json
+from flaskeval.reports.layout.beside import beside_section
+from flaskeval.reports.report import Options
+from metadata.support.access import SignedInRequest
+from metadata.support.api import OBJECT, ApiRequest, Routes
+from metadata.support.errors import Refused
+
+routes = Routes("Reports")
+
+
+@require_safe
+def beside_page(request: SignedInRequest, name: str) -> HttpResponse:
+    study = study_for_researcher(request.user, name)
+    others = studies_of(request.user).filter(dataset=study.dataset_id).exclude(pk=study.pk).order_by("name")
+    names = list(others.values_list("name", flat=True))
+    chosen = request.GET.get("other") or next(iter(names), "")
+    context: dict[str, Any] = {"study": study, "tab": "report", "names": names, "chosen": chosen}
+    if chosen:
+        try:
+            beside = study_beside(study, study_for_researcher(request.user, chosen), Options())
+            context |= {"beside": beside, "section": beside_section(beside)}
+        except Refused as refusal:
+            context["problems"] = refusal.lines()
+    return render(request, "reports/beside.html", context)
+
+
+@routes.get("studies/<name>/report/beside/<other>/", query=ReportOptions, gives=OBJECT)
+def get_report_beside(request: ApiRequest, name: str, other: str) -> dict[str, Any]:
+    """Set a study beside another of the same responses."""
+    studies = study_for_researcher(request.user, name), study_for_researcher(request.user, other)
+    return beside_json(study_beside(*studies, options_from(request.query_params)))

@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from judging.drafting import DraftOrder, estimate_drafting, start_drafting
+from judging.run_commands import RunCommand, add_run_arguments
+from metadata.datasets import get_dataset
+
+
+class Command(RunCommand):
+    help = "Have a model draft up to five subquestions for each instance that has skills and no subquestions."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("--subset", default="", metavar="NAME", help="only its instances")
+        parser.add_argument("--prose", action="store_true", help="do not ask for structured output")
+        add_run_arguments(parser)
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        dataset, order = get_dataset(options["dataset"]), DraftOrder.picked_from(options)
+        if options["dry_run"]:
+            self.show_estimate(estimate_drafting(dataset, order))
+        else:
+            self.run_in_foreground(lambda: start_drafting(dataset, order))

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from metadata.datasets import get_dataset
+from metadata.files.writing import WRITERS
+from metadata.subquestions.tables import subquestion_lines
+from metadata.support import commands
+
+
+class Command(commands.Command):
+    help = "Write a dataset's subquestions as a table that import_subquestions reads back unchanged."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("--subset", default="", metavar="NAME")
+        parser.add_argument("--format", choices=list(WRITERS), default="csv")
+        parser.add_argument("--output", metavar="PATH", help="default: standard output")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        lines = subquestion_lines(get_dataset(options["dataset"]), options["format"], options["subset"])
+        self.emit(lines, options["output"])
