@@ -21,7 +21,7 @@ def _items_of(instance: Instance) -> QuerySet[Item]:
 def describe_uses(instance: Instance, **_: Any) -> list[str]:
     uses = []
     for item in _items_of(instance).annotate(scores=Count("criteria__scores")):
-        if item.retired or item.study.panel.state == Panel.State.CLOSED:
+        if (item.retired and not item.quarantine_reason) or item.study.panel.state == Panel.State.CLOSED:
             uses.append(f"Study '{item.study}' is closed and keeps the text that it scored.")
         else:
             so_far = f" Its {item.scores:,} scores of the old text are kept, but leave the figures."
@@ -37,7 +37,11 @@ def replace_items(old: Instance, new: Instance, **_: Any) -> None:
 
 
 def _replace(item: Item, instance: Instance) -> None:
-    copy = Item.objects.create(study=item.study, instance=instance, position=item.position)
+    # A quarantine passes to the copy, so that a release brings back the corrected text.
+    reason = item.quarantine_reason
+    copy = Item.objects.create(
+        study=item.study, instance=instance, position=item.position, retired=bool(reason), quarantine_reason=reason
+    )
     copied = {
         old.pk: Criterion.objects.create(item=copy, skill_id=old.skill_id, subquestion=old.subquestion).pk
         for old in item.criteria.all()
@@ -47,12 +51,13 @@ def _replace(item: Item, instance: Instance) -> None:
             round_id=draw.round_id,
             item=copy,
             position=draw.position,
+            is_settled=copy.retired,
             criterion_ids=[copied[criterion] for criterion in draw.criterion_ids],
         )
         for draw in item.draws.filter(round__purpose=Round.Purpose.REAL)
     )
-    item.retired = True
-    item.save(update_fields=["retired"])
+    item.retired, item.quarantine_reason = True, ""
+    item.save(update_fields=["retired", "quarantine_reason"])
     item.draws.update(is_settled=True)
     unfinished = Assignment.objects.filter(draw__item=item, state__in=[State.DEALT, State.HELD, State.EXPIRED])
     unfinished.update(state=State.SET_ASIDE, slot=None, expires_at=None)

@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "flaskeval.accounts",
     "flaskeval.accounts.invitations",
     "flaskeval.archives",
+    "flaskeval.audits",
     "flaskeval.cards",
     "flaskeval.reports",
     "judging",

@@ -145,6 +145,8 @@ def _obstacle(assignment: Assignment, panel: Panel) -> str:
         return "The study has closed."
     if assignment.state == State.HELD:
         return ""
+    if assignment.draw.item.quarantine_reason:
+        return "This instance was withdrawn while you worked on it."
     if assignment.draw.item.retired:
         return "This instance was corrected while you worked on it."
     if assignment.state != State.EXPIRED:

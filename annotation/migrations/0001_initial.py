@@ -36,7 +36,8 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('position', models.PositiveIntegerField(help_text="Its place in the study's seeded random order.")),
-                ('retired', models.BooleanField(default=False, help_text='A corrected copy took its place; its scores are kept.')),
+                ('retired', models.BooleanField(default=False, help_text='Corrected or quarantined; its scores are kept.')),
+                ('quarantine_reason', models.TextField(blank=True, help_text='Given if a quarantine is what retired it.')),
                 ('instance', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='items', to='metadata.instance')),
                 ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='annotation.study')),
             ],

@@ -36,6 +36,8 @@ def gradable(item: Item, round_: Round) -> QuerySet[KnownScore]:
 
 
 def obstacle_to_use(item: Item) -> Problem | None:
+    if item.quarantine_reason:
+        return Problem("This instance is in quarantine.", "Choose another.")
     if item.retired:
         return Problem("A corrected copy has taken this instance's place.", "Use the copy.")
     if awaited_draws(item.study).filter(item=item).exists():

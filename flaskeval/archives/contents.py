@@ -115,7 +115,7 @@ TABLES = (
     Table("instances", Instance, "dataset__studies",
           "dataset key position instruction reference context skills domains difficulty task subsets sensitive "
           "split dated quarantine_reason origins superseded_at",
-          identity="dataset key superseded_at", may_differ="origins position",
+          identity="dataset key superseded_at", may_differ="dated quarantine_reason origins position",
           shapes={"origins": are_origins,
                   "skills": [str], "domains": [str], "subsets": [str], "difficulty": DIFFICULTIES.__contains__}),
     Table("systems", System, "studies", "dataset name version training_cutoff settings",

@@ -11,6 +11,7 @@ from annotation.panel.status import real_draws
 from flaskeval.reports.blindness import sighted_labelers
 
 State = Assignment.State
+MOST_NAMED = 20
 
 
 def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -> list[str]:
@@ -41,12 +42,28 @@ def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -
             f"Topped up with further random instances, scored on that skill alone: {', '.join(skills)}. "
             "Figures that pool units give such a skill more weight than it has in the dataset."
         )
+    notes += _quarantine(study, with_reasons=not aliases)
     if panel.masked_terms:
         notes.append(
             f"Masked for labelers, as {MASK}, from when each was set: {', '.join(panel.masked_terms)}. "
             "Judges saw the responses unmasked."
         )
     return notes
+
+
+def _quarantine(study: Study, *, with_reasons: bool) -> list[str]:
+    """A reason is free text, and may identify the labeler who gave it."""
+    items = study.items.exclude(quarantine_reason="").order_by("instance__position")
+    if not (rows := list(items.values_list("instance__key", "quarantine_reason"))):
+        return []
+    named = "; ".join(f"{key} ({reason})" if with_reasons else key for key, reason in rows[:MOST_NAMED])
+    more = f"; and {len(rows) - MOST_NAMED:,} more" if len(rows) > MOST_NAMED else ""
+    scores = Score.objects.filter(criterion__item__in=items).count()
+    return [
+        f"Instances quarantined during the study: {named}{more}. Scores that they already had, which are kept but "
+        f"left out of every figure: {scores:,}. In the labelers' sample, the next instance of the seeded order "
+        "replaced each, if one was left."
+    ]
 
 
 def _exclusion(rater: Rater, aliases: dict[str, str], with_excluded: bool) -> str:

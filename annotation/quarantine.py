@@ -1,0 +1,112 @@
+"""Taking a faulty instance out of use, and putting it back. Closed studies stay as they are."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.models import Assignment, Draw, Item, Panel, Round, Study
+from annotation.panel.sample import changing_rounds, criteria_by_item, drawn_criteria
+from annotation.panel.slots import lock_panel, settle, slotted_draws
+from metadata.files import cells
+from metadata.files.columns import quoted
+from metadata.models import Dataset, Instance, Response
+from metadata.support.errors import Conflict, Problem, Refused
+
+LONGEST_REASON = 500
+State = Assignment.State
+
+
+def instance_with_key(dataset: Dataset, key: str) -> Instance:
+    if key.isprintable() and (instance := dataset.instances.current().filter(key=key).first()):
+        return instance
+    raise Refused(Problem(f"Dataset '{dataset}' has no instance {quoted(key)}.", "Give the id that it has in files."))
+
+
+@transaction.atomic
+def quarantine_instance(instance: Instance, reason: str) -> list[str]:
+    """Returns a sentence for each study that it left. Its scores are kept, but leave the figures."""
+    reason = _checked(reason)
+    _mark(instance, reason)
+    outcomes = []
+    for item in _items_of(instance):
+        if lock_panel(item.study_id).state == Panel.State.CLOSED or (item.retired and not item.quarantine_reason):
+            continue
+        Item.objects.filter(pk=item.pk).update(retired=True, quarantine_reason=reason)
+        if not item.retired:
+            with changing_rounds(item.study):
+                _stop_work(item)
+                outcomes.append(f"It left study '{item.study}'.{_draw_replacements(item)}")
+    return outcomes
+
+
+@transaction.atomic
+def release_instance(instance: Instance) -> list[str]:
+    """Undoes a quarantine. A replacement stays in the sample, since labelers may have begun it."""
+    _mark(instance, "")
+    outcomes = []
+    for item in _items_of(instance).exclude(quarantine_reason=""):
+        if lock_panel(item.study_id).state != Panel.State.CLOSED:
+            with changing_rounds(item.study) as panel:
+                Item.objects.filter(pk=item.pk).update(retired=False, quarantine_reason="")
+                settle(slotted_draws(item.study).filter(item=item), panel)
+            outcomes.append(f"It is back in study '{item.study}', and any scores that it has count again.")
+    return outcomes
+
+
+def _checked(reason: str) -> str:
+    try:
+        reason = " ".join(cells.text(reason).split())
+    except cells.BadCell as bad:
+        raise Refused(Problem(" ".join(bad.args), field="reason")) from None
+    if not 1 <= len(reason) <= LONGEST_REASON:
+        cure = f"Say what is wrong, in up to {LONGEST_REASON} characters."
+        raise Refused(Problem("A quarantine needs a short reason.", cure, field="reason"))
+    return reason
+
+
+def _mark(instance: Instance, reason: str) -> None:
+    # New studies and corrections take the same lock.
+    Dataset.objects.select_for_update().get(pk=instance.dataset_id)
+    if not Instance.objects.current().filter(pk=instance.pk).update(quarantine_reason=reason):
+        raise Conflict("A corrected copy has replaced this instance. Make your change there.")
+    instance.quarantine_reason = reason
+
+
+def _items_of(instance: Instance) -> QuerySet[Item]:
+    """Of any version: a study that was closed during a correction still has the earlier one."""
+    items = Item.objects.filter(instance__dataset=instance.dataset_id, instance__key=instance.key)
+    return items.select_related("study").order_by("study")
+
+
+def _stop_work(item: Item) -> None:
+    item.draws.update(is_settled=True)
+    unfinished = Assignment.objects.filter(draw__item=item, state__in=[State.DEALT, State.HELD, State.EXPIRED])
+    unfinished.filter(claimed_at=None).delete()
+    # Expired and not set aside, so that after a release its labelers can take it up again, with their entries.
+    unfinished.filter(draw__in=slotted_draws(item.study)).update(state=State.EXPIRED, slot=None, expires_at=None)
+    unfinished.exclude(draw__in=slotted_draws(item.study)).update(state=State.SET_ASIDE, slot=None, expires_at=None)
+
+
+def _draw_replacements(item: Item) -> str:
+    real = list(item.study.rounds.filter(purpose=Round.Purpose.REAL).prefetch_related("systems"))
+    late = [each for each in real[1:] if set(each.systems.all()).isdisjoint(real[0].systems.all())]
+    drew_it = set(item.draws.values_list("round", flat=True))
+    sentences = []
+    for round_ in real:
+        if round_.pk in drew_it and round_ not in late:
+            found = _draw_next(item.study, round_, [each for each in late if each.number > round_.number])
+            sentences.append(f" Instance {found.instance} replaces it." if found else " None is left to replace it.")
+    return "".join(sentences)
+
+
+def _draw_next(study: Study, round_: Round, late: list[Round]) -> Item | None:
+    """The next of the seeded order. It also joins the `late` rounds, which score this round for a further system."""
+    skill = {"skill": round_.topped_up_skill_id} if round_.topped_up_skill_id else {}
+    taken = set(Draw.objects.filter(round__in=[round_, *late]).values_list("item", flat=True))
+    for pk, criteria in criteria_by_item(study, without=drawn_criteria(study), **skill).items():
+        if pk not in taken:
+            item = Item.objects.select_related("instance").get(pk=pk)
+            answers = Response.objects.filter(instance=item.instance)
+            for each in [round_, *(each for each in late if answers.filter(system__in=each.systems.all()).exists())]:
+                Draw.objects.create(round=each, item=item, position=item.position, criterion_ids=criteria)
+            return item
+    return None

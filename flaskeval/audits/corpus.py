@@ -1,0 +1,83 @@
+"""Reads a corpus of any size as a stream of words: text or JSON Lines, gzipped or not."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+
+from flaskeval.audits.ngrams import WORDS, folded
+from metadata.support.errors import Problem, Refused
+
+PIECE = 1 << 18  # Characters.
+LONGEST_RECORD = 1 << 25
+BREAK = ""  # Stands between documents, so that no n-gram spans two.
+
+_JSON_NAME = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_JSON_START = re.compile(r'\s*\[?\s*\{\s*"')
+_OTHER_FORMATS = (b"PK\x03\x04", b"PAR1", b"%PDF", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_CURE = "Give plain text or JSON Lines, which may be gzipped."
+
+
+def corpus_words(file: IO[bytes], name: str) -> Iterator[list[str]]:
+    """Lists of consecutive words. Of a JSON record it takes every string value. The file need not be seekable."""
+    try:
+        start, stream = _with_start(file)
+        if start.startswith(b"\x1f\x8b"):
+            start, stream = _with_start(gzip.GzipFile(fileobj=stream))
+        encoding = "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        opening = start.decode(encoding, "replace")
+        if start.startswith(_OTHER_FORMATS) or "\0" in opening:
+            raise Refused(Problem("This is not text.", _CURE, name))
+        text = io.TextIOWrapper(stream, encoding, "replace")
+        yield from _records(text, name) if _JSON_NAME.search(name) or _JSON_START.match(opening) else _words(text)
+    except (OSError, EOFError, zlib.error) as error:
+        raise Refused(Problem(f"Cannot be read to its end: {error}.", "Copy or compress it again.", name)) from error
+
+
+class _Replayed(io.RawIOBase):
+    def __init__(self, start: bytes, rest: Any) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._start.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _with_start(file: Any) -> tuple[bytes, Any]:
+    start = file.read(4096)
+    return start, io.BufferedReader(_Replayed(start, file))
+
+
+def _words(text: IO[str]) -> Iterator[list[str]]:
+    unfinished = ""
+    while piece := text.read(PIECE):
+        piece = unfinished + piece
+        end = max(piece.rfind(" "), piece.rfind("\n")) + 1 or len(piece)
+        piece, unfinished = piece[:end], piece[end:]
+        yield WORDS.findall(folded(piece))
+    yield WORDS.findall(folded(unfinished))
+
+
+def _records(text: IO[str], name: str) -> Iterator[list[str]]:
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_RECORD), ""), 1):
+        if len(line) == LONGEST_RECORD:
+            raise Refused(Problem("This record is too long.", "Split it, or give it as plain text.", name, number))
+        try:
+            waiting = [json.loads(line, strict=False)] if line.strip() else []
+        except (ValueError, RecursionError):
+            raise Refused(Problem("This is not JSON.", "Put one whole record on each line.", name, number)) from None
+        while waiting:
+            value = waiting.pop()
+            if isinstance(value, str):
+                yield from _words(io.StringIO(value))
+            elif isinstance(value, dict | list):
+                waiting += reversed(value.values() if isinstance(value, dict) else value)
+        yield [BREAK]
