@@ -210,7 +210,7 @@ def test_reviewing_in_the_browser_and_labeling_on_the_desk(page_of, dataset, adm
     page.get_by_role("button", name="Add a subquestion").click()
     page.keyboard.type("Is it new?")
     page.keyboard.press("Enter")
-    page.locator(".checklist .badge").wait_for()
+    page.locator(".asked .badge").wait_for()
     kept = [("q1", *each, True, "imported") for each in ASKED[:2]]
     assert stored() == [*kept, ("q1", "Readability", "Is it new?", True, "person")]
 

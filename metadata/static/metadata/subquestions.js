@@ -6,10 +6,10 @@ function touch(card) {
   say(card, "Not saved yet.");
 }
 
-document.addEventListener("input", ({ target }) => target.closest(".checklist") && touch(target.form));
+document.addEventListener("input", ({ target }) => target.closest(".asked") && touch(target.form));
 
 document.addEventListener("click", ({ target }) => {
-  const card = target.closest(".checklist");
+  const card = target.closest(".asked");
   if (target.matches("[data-remove]")) {
     const row = target.closest(".subquestion");
     row.querySelector("textarea").value = row.querySelector(".muted").textContent = "";
@@ -26,7 +26,7 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.isComposing || !event.target.matches(".checklist textarea")) return;
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches(".asked textarea")) return;
   event.preventDefault();
   // A held key must not approve lists that nobody has read.
   if (!event.repeat) event.target.form.requestSubmit(event.target.form.querySelector("[name=approve]"));
@@ -34,7 +34,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("submit", async (event) => {
   const card = event.target;
-  if (!card.matches(".checklist")) return;
+  if (!card.matches(".asked")) return;
   event.preventDefault();
   const body = new FormData(card, event.submitter);
   card.inert = true;
