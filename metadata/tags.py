@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import BooleanField, F, Func, QuerySet, Value
 
 from metadata.models import Instance
+from metadata.vocabulary import DIFFICULTIES
 
 
 class Lists(Func):
@@ -26,7 +27,7 @@ def tagged(instances: QuerySet[Instance], tags: Mapping[str, str]) -> QuerySet[I
     """Those with each of the given `domain`, `subset`, `task` and `difficulty`."""
     for name, value in tags.items():
         if name == "difficulty":
-            instances = instances.filter(difficulty=value) if value.isdecimal() else instances.none()
+            instances = instances.filter(difficulty__in=[level for level in DIFFICULTIES if str(level) == value])
         elif name == "task":
             instances = instances.filter(task=value)
         else:

@@ -1,6 +1,7 @@
 import django.db.models.deletion
 import django.utils.timezone
 import metadata.support.indexes
+import secrets
 from django.conf import settings
 from django.db import migrations, models
 
@@ -21,6 +22,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=100, unique=True)),
                 ('seed', models.PositiveIntegerField(default=0)),
+                ('secret', models.CharField(default=secrets.token_hex, help_text='Pseudonyms are made from it.', max_length=64)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='studies', to='metadata.dataset')),
                 ('researchers', models.ManyToManyField(related_name='studies', to=settings.AUTH_USER_MODEL)),

@@ -1,5 +1,7 @@
 """A study: the one thing that both people and judges score."""
 
+import secrets
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -15,6 +17,7 @@ class Study(models.Model):
     systems = models.ManyToManyField(System, related_name="studies")
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies")
     seed = models.PositiveIntegerField(default=0)
+    secret = models.CharField(max_length=64, default=secrets.token_hex, help_text="Pseudonyms are made from it.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -122,8 +122,8 @@ TABLES = (
           identity="dataset name", shapes={"settings": dict}),
     Table("responses", Response, "system__studies", "instance system text", identity="system instance"),
 
-    # The pseudonyms are made from created_at.
-    Table("study", Study, "pk", "name dataset rubric seed created_at", is_single=True, shapes={"name": is_name}),
+    Table("study", Study, "pk", "name dataset rubric seed secret created_at",
+          is_single=True, shapes={"name": is_name}),
     Table("study_systems", Study.systems.through, "study", "study system"),
     Table("items", Item, "study", "study instance position quarantine_reason retired"),
     Table("criteria", Criterion, "item__study", "item skill subquestion"),

@@ -12,6 +12,7 @@ from annotation.panel.status import real_draws
 from flaskeval.cards.card import Entry
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.wording import counted, lines, listed, sentences, span
+from flaskeval.reports.blindness import sighted_labelers
 
 Purpose = Round.Purpose
 
@@ -74,9 +75,7 @@ def sample(evidence: Evidence) -> str:
 
 
 def blinding(evidence: Evidence) -> str:
-    researchers = set(evidence.study.researchers.values_list("pk", flat=True))
-    users = [rater.user for rater in evidence.people.here.raters if rater.user]
-    sighted = sum(user.is_admin or (user.is_researcher and user.pk in researchers) for user in users)
+    sighted = len(set(sighted_labelers(evidence.study)).intersection(evidence.people.here.raters))
     hidden = "The labeling page showed neither system names nor other raters' scores"
     if not sighted:
         return f"{hidden}."

@@ -41,7 +41,7 @@ def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTabl
 def pseudonyms_in(study: Study) -> dict[str, str]:
     raters = list(study.raters.order_by("pk"))
     labelers = (rater.name for rater in raters if rater.kind == "human")
-    return pseudonyms(labelers, f"{study.created_at.timestamp():.6f}", (rater.name for rater in raters))
+    return pseudonyms(labelers, study.secret, (rater.name for rater in raters))
 
 
 def _origin(study: Study, options: Options, aliases: dict[str, str]) -> Origin:
