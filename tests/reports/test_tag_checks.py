@@ -23,7 +23,7 @@ def test_the_checks_rest_on_the_counted_answers(labelers):
     for number, (user, levels) in enumerate(zip(labelers, RATED, strict=True)):
 
         def score(_, skill, number=number):
-            return None if number == 0 and skill["name"] == "Readability" else 3
+            return "N/A" if number == 0 and skill["name"] == "Readability" else 3
 
         for level in levels:
             (done,) = label(study, user, score, difficulty=level, domain_is_right=level > 1)
