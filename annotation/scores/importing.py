@@ -207,7 +207,7 @@ class _Units:
 
     def find(self, row: ScoreRow) -> tuple[int, int]:
         if row.instance not in self._criteria:
-            cure = "Check the id, and that one of the study's systems has a response to it."
+            cure = "Check the id, that one of the study's systems has a response to it, and that it is not quarantined."
             raise _BadRow("instance", f"The study has no instance '{row.instance}'.", cure)
         return self._criterion(row), self._response(row)
 
