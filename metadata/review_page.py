@@ -64,7 +64,6 @@ def review_page(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
     usable = dataset.instances.usable()
     context = {
         "dataset": dataset,
-        "tab": "tags",
         "instance": instance,
         "form": form,
         "origins": origins_in_words(instance),

@@ -57,7 +57,7 @@ def _shown(rows: Sequence[Any]) -> list[dict[str, str]]:
 
 
 def _cell(name: str, value: object) -> str:
-    if value is None or value is False:
+    if value is None or value is False or value == {}:
         return "N/A" if name == "score" else ""
     if value is True:
         return "yes"
