@@ -25,7 +25,14 @@ from metadata.support.errors import Problem, Refused
 
 MOST_EXAMPLES = 5
 RANGES = {"temperature": (0, 2), "top_p": (0, 1), "seed": (0, LARGEST_SEED), "examples": (0, MOST_EXAMPLES)}
-DEFAULTS = {"system_prompt": "", "temperature": 0, "top_p": None, "seed": None, "examples": 0, "keep_cut_off": False}
+DEFAULTS: dict[str, Any] = {
+    "system_prompt": "",
+    "temperature": 0,
+    "top_p": None,
+    "seed": None,
+    "examples": 0,
+    "keep_cut_off": False,
+}
 
 
 @dataclass(frozen=True)
@@ -119,7 +126,7 @@ def _plan(dataset: Dataset, order: GenerationOrder) -> _Plan:
         hopeless = generation.run.calls.filter(state=Call.State.FAILED, outcome__in=FINAL_OUTCOMES)
         missing = missing.exclude(responses__system=system).exclude(pk__in=hopeless.values("instance"))
         return _Plan(generation, True, system.settings, generation.examples, missing)
-    settings = {GENERATED: True, **DEFAULTS} | (system.settings if system else {}) | given
+    settings: dict[str, Any] = {GENERATED: True, **DEFAULTS} | (system.settings if system else {}) | given
     examples = _draw_examples(dataset, settings["examples"], settings["seed"] or 0)
     keys = [example["key"] for example in examples]
     settings |= {"example_ids": keys[: settings["examples"]], "spare_example_ids": keys[settings["examples"] :]}
