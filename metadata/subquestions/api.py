@@ -26,12 +26,12 @@ class SubquestionEntry(serializers.Serializer):
 
 
 class StoredSubquestion(SubquestionEntry):
-    instance = serializers.CharField(source="instance.key")  # type: ignore[assignment]
+    instance = serializers.CharField(source="instance.key")
     origin = serializers.CharField(help_text="`imported`, `model` or `person`.")
 
 
 class SubquestionList(serializers.Serializer):
-    instance = serializers.CharField(help_text="Its id in files.")  # type: ignore[assignment]
+    instance = serializers.CharField(help_text="Its id in files.")
     subquestions = SubquestionEntry(many=True)
 
 
@@ -40,7 +40,7 @@ class SubquestionSubset(serializers.Serializer):
 
 
 class SubquestionFilter(Paging, SubquestionSubset):
-    instance = serializers.CharField(required=False)  # type: ignore[assignment]
+    instance = serializers.CharField(required=False)
     approved = serializers.BooleanField(required=False)
 
 

@@ -39,7 +39,9 @@ def import_subquestions(
         stored = defaultdict(list)
         for each in Subquestion.objects.filter(instance__in=dataset.instances.current()):
             stored[each.instance_id].append(each)
-        problems, kept, removed = [], [], []
+        problems: list[Problem] = []
+        kept: list[Subquestion] = []
+        removed: list[Subquestion] = []
         for key, given in rows_of.items():
             if (instance := instances.get(key)) is None:
                 message = f"No instance has the id {quoted(key)}."

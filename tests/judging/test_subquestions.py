@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
 from annotation.labeling.claims import claim_next
@@ -199,6 +200,25 @@ def test_only_admins_change_them_and_the_form_offers_them_once_approved(dataset,
     order = {"name": "s", "dataset": "data", "subset": "hard", "subquestions": True}
     assert researcher.post("/api/v1/studies/", order, "application/json").status_code == 201
     assert Criterion.objects.get().subquestion == "Is it true?"
+
+
+def test_tables_pass_through_the_page_and_the_api_and_a_refused_card_keeps_its_text(dataset, first, admin, client_of):
+    client, before, api = client_of(admin), stored(), "/api/v1/datasets/data/subquestions/"
+    for give, take in (
+        (f"{api}export/", f"{api}import/"),
+        ("/datasets/data/subquestions.csv", "/datasets/data/subquestions/upload/"),
+    ):
+        table = client.get(give).getvalue()
+        set_subquestions(first, [])
+        client.post(take, {"file": SimpleUploadedFile("t.csv", table)})
+        assert stored() == before
+    typed = {"skill": "Factuality", "text": "<b>Mine?", "version": "stale"}
+    card = client.post(f"/datasets/data/subquestions/{first.pk}/", typed).text
+    assert "have changed since" in card
+    assert "&lt;b&gt;Mine?" in card
+    assert stored() == before
+    plan = client.post(f"{api}drafts/dry-run/", {"model": "m", "subset": "hard"}, "application/json")
+    assert plan.json()["calls"] == 1
 
 
 def test_reviewing_in_the_browser_and_labeling_on_the_desk(page_of, dataset, admin, labelers):
