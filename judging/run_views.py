@@ -20,7 +20,7 @@ from judging.progress import current_calls, progress_of
 from judging.rereading import reread_run
 from judging.run_forms import LimitsForm
 from judging.workers import has_broker
-from metadata.support.access import SignedInRequest
+from metadata.support.access import SignedInRequest, require_admin
 from metadata.support.forms import refusals_on
 from metadata.support.pages import paged, refusals_as_messages
 
@@ -90,11 +90,13 @@ def call(request: SignedInRequest, call: int, **place: Any) -> HttpResponse:
 
 
 def _run(request: SignedInRequest, run: int, study: str = "", dataset: str = "") -> Run:
-    """A study's runs are for its researchers, and a dataset's for any researcher."""
+    """A study's runs are for its researchers, and a dataset's for any researcher to see and for admins to steer."""
     if study:
         return get_object_or_404(study_for_researcher(request.user, study).runs, pk=run)
     if not request.user.is_researcher:
         raise PermissionDenied("This page is for researchers.")
+    if request.method == "POST":
+        require_admin(request.user)
     return get_object_or_404(Run.objects.select_related("dataset"), pk=run, study=None, dataset__name=dataset)
 
 

@@ -18,12 +18,10 @@ from metadata.support.access import SignedInRequest
 
 
 class TagForm(RunForm):
-    references = forms.TypedChoiceField(
+    references = forms.BooleanField(
         label="What to make",
         required=False,
-        coerce=bool,
-        empty_value=False,
-        choices=[("", "Skills, domains and difficulty"), ("yes", "Reference answers")],
+        widget=forms.Select(choices=[("", "Skills, domains and difficulty"), ("yes", "Reference answers")]),
     )
     rubric = forms.ChoiceField(label="Rubric to choose skills from", required=False, initial=DEFAULT_RUBRIC)
     replace = forms.BooleanField(

@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 
 from annotation.access import studies_of
@@ -13,7 +14,7 @@ from judging.models import Call, Outcome, Run
 from judging.options import RANGES, RunOptions
 from judging.progress import Progress, current_calls, progress, progress_of
 from judging.rereading import Reread, reread_run
-from metadata.support.access import require_researcher
+from metadata.support.access import require_admin, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
 
 routes = Routes("Runs")
@@ -129,7 +130,11 @@ def _runs(request: ApiRequest) -> QuerySet[Run]:
 
 
 def _run(request: ApiRequest, pk: int) -> Run:
-    return get_object_or_404(_runs(request), pk=pk)
+    """Steering a dataset's run spends money and changes the dataset, which is for admins."""
+    run = get_object_or_404(_runs(request), pk=pk)
+    if run.study is None and request.method not in SAFE_METHODS:
+        require_admin(request.user)
+    return run
 
 
 @routes.get("runs/", query=RunFilter, gives=RunStatus, paged=True)

@@ -173,7 +173,12 @@ def test_only_admins_spend_and_review(bare, standin, client_of, admin, owner, la
     client = client_of(admin)
     assert "Make 3 calls" in client.post("/datasets/own/tags/", {"model": "m"}).text
     assert not bare.runs.exists()
-    work(client.post("/api/v1/datasets/own/tags/", {"model": "m"}).json()["id"])
+    run = client.post("/api/v1/datasets/own/tags/", {"model": "m"}).json()["id"]
+    for address in (f"/datasets/own/runs/{run}/", f"/api/v1/runs/{run}/cancel/"):
+        assert client_of(owner).post(address, {"action": "cancel"}).status_code == 403
+    work(run)
+    for choice, title in (("yes", "Start References by m?"), ("", "Tags by m has nothing left")):
+        assert title in client.post("/datasets/own/tags/", {"model": "m", "references": choice}).text
     assert client.post(f"/api/v1/datasets/own/instances/{rows(bare)[0].pk}/accept/").status_code == 200
     call_command("review_tags", "own", "--accept", "row-2")
     assert client.get("/api/v1/datasets/own/tags/").json()["to_review"] == [rows(bare)[2].pk]
