@@ -20,8 +20,8 @@ from judging.workers import embedded_worker
 from metadata.support import commands
 from metadata.support.commands import RUN_UNFINISHED, positive_int
 
-POLL_SECONDS = 0.2
-SECONDS_BETWEEN_COUNTS = 1
+POLL_SECONDS = 0.5
+SECONDS_BETWEEN_COUNTS = 2
 SECONDS_BETWEEN_LOG_LINES = 5
 
 

@@ -32,7 +32,7 @@ class Entries:
 
 
 def read_entries(body: Any, assignment: Assignment, scale: range, *, complete: bool) -> Entries:
-    """Written by hand and not as a serializer, which took longer than the rest of a submit."""
+    """Not a serializer: the checks depend on the assignment, and this is the labeler's hot path."""
     if not isinstance(body, dict) or not isinstance(body.get("scores"), list):
         raise Refused(Problem("A list of scores is needed.", 'Send {"scores": [...]} as JSON.', field="scores"))
     problems: list[Problem] = []

@@ -26,7 +26,7 @@ def locked_run(run_id: int) -> Run:
 
 def spare_calls(run: Run) -> int:
     """How many calls a lone worker claims ahead, so that a place which comes free never waits for the database."""
-    return 0 if run.requests_per_minute else run.concurrency // 16 * 2
+    return 0 if run.requests_per_minute else run.concurrency // 16 * 4
 
 
 def claim(run: Run, most: int, held: int = 0) -> list[Call]:

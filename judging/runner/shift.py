@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 
 # Until one call is answered or this long has passed, it goes alone: a bad key then costs one request, not 64.
 FIRST_CALL_SECONDS = 2.0
-REST_SECONDS = 0.01
+REST_SECONDS = 0.005
+# With calls claimed ahead nothing waits for a turn, and fewer turns cost less.
+REST_WITH_SPARES_SECONDS = 0.04
 LONGEST_TURN_SECONDS = 0.25
 GRACE_SECONDS = 5.0
 
@@ -177,7 +179,7 @@ class Shift:
 
     def _collect(self) -> None:
         # A rest leaves SQLite's one lock to labelers, and lets replies share a transaction.
-        time.sleep(REST_SECONDS)
+        time.sleep(REST_WITH_SPARES_SECONDS if leases.spare_calls(self._run) else REST_SECONDS)
         with suppress(queue.Empty):
             self._unsaved.append(self._arrivals.get(timeout=LONGEST_TURN_SECONDS))
             while True:

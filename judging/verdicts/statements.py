@@ -29,9 +29,12 @@ class Block:
 
 def visible(text: str) -> str:
     """Without invisible characters, and with full-width digits and punctuation made plain."""
+    text = _BLANK.sub("", text).replace("\r\n", "\n")
+    if text.isascii():
+        return text
     return "".join(
         unicodedata.normalize("NFKC", c) if "\uff01" <= c <= "\uff5e" or c.isspace() else c
-        for c in _BLANK.sub("", text).replace("\r\n", "\n")
+        for c in text
         if unicodedata.category(c) != "Cf"
     )
 

@@ -1,4 +1,4 @@
-"""Replies written by hand in the manner of chat and reasoning models."""
+"""Made-up replies in the manner of chat and reasoning models."""
 
 import pytest
 from hypothesis import given, settings
