@@ -70,7 +70,7 @@ def change_dataset(request: ApiRequest, name: str) -> Dataset:
     return _counted().get(pk=dataset.pk)
 
 
-@routes.get("datasets/<name>/tags/", gives=TagCount, paged=True)
+@routes.get("datasets/<name>/tag-counts/", gives=TagCount, paged=True)
 def list_dataset_tags(request: ApiRequest, name: str) -> list[dict[str, Any]]:
     """Count a dataset's instances by skill, domain, difficulty, task and subset."""
     return [

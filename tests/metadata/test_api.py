@@ -52,7 +52,7 @@ def test_search_filters_and_paging(client_of, owner):
     assert keys("q=TEA") == (1, ["q2"])
     assert keys("difficulty=2&page_size=2&page=2") == (3, ["q4"])
     assert "Did you mean 'skill'" in client.get(f"{API}/datasets/data/instances/?skills=x").json()["detail"]
-    tags = client.get(f"{API}/datasets/data/tags/").json()["results"]
+    tags = client.get(f"{API}/datasets/data/tag-counts/").json()["results"]
     assert {"filter": "difficulty", "value": "2", "instances": 3} in tags
     assert client.get(f"{API}/datasets/").json()["results"][0]["instances"] == 4
     assert client.get(f"{API}/datasets/dta/").status_code == 404
