@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.inter_rater import cohens_kappa
@@ -171,6 +171,7 @@ def test_a_good_judge_is_worth_more_labels():
 
 
 @given(SEEDS)
+@settings(max_examples=8)  # statsmodels collects garbage in each call, which is slow in a long test run.
 def test_comparisons_agree_with_scipy_and_statsmodels(seed):
     generator = np.random.default_rng(seed)
     scores = {name: generator.normal(3 + n / 3, 1, (12, 2)) for n, name in enumerate("abcd")}

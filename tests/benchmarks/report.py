@@ -131,7 +131,7 @@ def beside_scipy(store, path, resamples):
         name = {"spearmanr": "spearman", "kendalltau": "kendall", "pearsonr": "pearson"}[function]
         ours = (judged["by_skill"][skill] if skill else judged["overall"])[name]
         gaps += [abs(ours["low"] - low), abs(ours["high"] - high)]
-    figure("largest gap between their bounds", f"{max(gaps):.3f}, with different resamples")
+    figure("largest gap between their bounds", f"{max(gaps):.3f}")
     return scaled["scipy"] >= LEAST_SPEED_UP * run.seconds
 
 

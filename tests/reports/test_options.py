@@ -51,7 +51,12 @@ def data_of(rows, **options):
     ],
 )
 def test_a_filter_gives_the_report_of_those_rows_alone(filters, keeps):
-    assert data_of(ROWS, filters=filters) | {"options": 0} == data_of(filter(keeps, ROWS)) | {"options": 0}
+    filtered, alone = data_of(ROWS, filters=filters), data_of(filter(keeps, ROWS))
+    # Hiding a judge does not undo having tried it, and the summary says how many were tried.
+    assert filtered["among_judges"]["tried"] == 2
+    alone["among_judges"]["tried"] = 2
+    apart = {"options": 0, "summary": 0} if "judge" in filters else {"options": 0}
+    assert filtered | apart == alone | apart
 
 
 def test_a_misspelt_filter_is_refused_and_filters_that_exclude_each_other_leave_nothing():
