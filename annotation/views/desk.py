@@ -29,7 +29,8 @@ def desk(request: SignedInRequest, name: str) -> HttpResponse:
     """The first assignment comes with the page, and the rest through the API."""
     labeler = labeler_in(request.user, name)
     if revise := request.GET.get("revise"):
-        if not revise.isdecimal() or (earlier := assignment_of(request.user, int(revise))).rater != labeler:
+        is_id = revise.isdecimal() and len(revise) < 19
+        if not is_id or (earlier := assignment_of(request.user, int(revise))).rater != labeler:
             raise Http404
         with refusals_as_messages(request):
             check_revisable(earlier, labeler.study.panel)
