@@ -61,3 +61,9 @@ def tied(means: Floats) -> Floats:
     """Equal means can differ in their last bits, and would then be ranked apart."""
     roundable = np.abs(means) < 1e15
     return np.where(roundable, (means * roundable).round(9), means)
+
+
+def tied_in_full(means: Floats) -> Floats:
+    """The ties of `tied`, at full precision: means and differences of rounded thirds would no longer tie."""
+    _, first, group = np.unique(tied(means), return_index=True, return_inverse=True)
+    return means[first][group]

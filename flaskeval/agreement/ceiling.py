@@ -36,7 +36,7 @@ class Ceiling:
     def verdict(self) -> tuple[Answer, str]:
         """Whether the judge can stand in for a labeler in ordering responses, and why."""
         if not self.judge_varies:
-            return "no", "the judge's scores never vary"
+            return "no", "the judge's scores never vary within a skill"
         if self.gap.low is None or self.gap.high is None or self.judge.low is None:
             return "not enough data", self.gap.reason or self.judge.reason
         if self.gap.high < -MARGIN:

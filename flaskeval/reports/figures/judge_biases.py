@@ -24,7 +24,7 @@ def mean_differences(units: Units, scores: Floats, on_scale: bool, dimensions: S
     def mean(within: Mask) -> Estimate:
         kept = within & both
         if not on_scale or not kept.any():
-            return Estimate.undefined(NO_OVERLAP if on_scale else OFF_SCALE)
+            return Estimate.undefined(OFF_SCALE if kept.any() else NO_OVERLAP)
         position = units.resamples.positions(units.instance[kept])
         count, total = units.resamples.sums(position, np.ones(len(position)), gap[kept])
         means = ratio(total, count)
@@ -37,7 +37,7 @@ def confusion(human: Floats, judged: Floats, scale: range | None) -> Confusion |
     """Units by the nearest whole score, a half going up. None unless the scale has a few whole levels."""
     if not len(human):
         return None
-    rows, columns = np.floor(human + 0.5), np.floor(judged + 0.5)
+    rows, columns = np.floor(tied(human) + 0.5), np.floor(tied(judged) + 0.5)
     low, high = (scale[0], scale[-1]) if scale else (min(rows.min(), columns.min()), max(rows.max(), columns.max()))
     if not 1 <= high - low < MOST_CONFUSION_LEVELS:
         return None

@@ -1,9 +1,11 @@
 """Can a judge stand in for a labeler? The figures that need each labeler's own scores."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from flaskeval.agreement import AltTest, Ceiling, alt_test, best_constant, ceiling, ceiling_across
-from flaskeval.agreement.arrays import Floats, Mask, tied
+from flaskeval.agreement.arrays import Floats, Mask, tied_in_full
 from flaskeval.reports.figures.judge_biases import OFF_SCALE
 from flaskeval.reports.figures.units import Units
 from flaskeval.reports.judge_results import AltResult
@@ -23,7 +25,7 @@ class StandIn:
         raters = max(len(table.raters), 1)
         pairs, pair = np.unique(units.of_row[rows] * raters + table.rater.codes[rows], return_inverse=True)
         self._unit, self._labeler = np.divmod(pairs, raters)
-        self._score = tied(np.bincount(pair, table.score[rows]) / np.bincount(pair))
+        self._score = tied_in_full(np.bincount(pair, table.score[rows]) / np.bincount(pair))
         self._constants: dict[bytes, tuple[float, AltTest]] = {}
 
     def ceilings(self, scores: Floats) -> Sliced[Ceiling]:
@@ -32,7 +34,14 @@ class StandIn:
         def on(within: Mask) -> Ceiling:
             kept = (within & judged)[self._unit]
             unit = self._unit[kept]
-            return ceiling(unit, self._score[kept], scores[unit], units.instance[unit], units.resamples)
+            found = ceiling(unit, self._score[kept], scores[unit], units.instance[unit], units.resamples)
+            return found if found.human.units else unless_constant(found, within)
+
+        def unless_constant(found: Ceiling, within: Mask) -> Ceiling:
+            """It takes no ceiling to see that a judge gives one score to units that labelers tell apart."""
+            both = within & judged & ~np.isnan(units.human)
+            is_constant = both.any() and np.ptp(scores[both]) == 0 < np.ptp(units.human[both])
+            return replace(found, judge_varies=False) if is_constant else found
 
         by_skill = {name: on(within) for name, within in units.slices("skill").items()}
         if not by_skill:
@@ -40,7 +49,8 @@ class StandIn:
         counted = judged & (np.bincount(self._unit, minlength=len(units)) >= 2)
         counted &= np.array([each.human.value is not None for each in by_skill.values()])[units.skill]
         instances = len(np.unique(units.instance[counted]))
-        return Sliced(ceiling_across(list(by_skill.values()), instances), {"skill": by_skill})
+        overall = unless_constant(ceiling_across(list(by_skill.values()), instances), judged)
+        return Sliced(overall, {"skill": by_skill})
 
     def alt_test(self, scores: Floats, on_scale: bool) -> AltResult:
         epsilon = self._options.epsilon

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from flaskeval.agreement import Agreement, Resamples, alpha
-from flaskeval.agreement.arrays import Codes, Floats, Mask, tied
+from flaskeval.agreement.arrays import Codes, Floats, Mask, tied, tied_in_full
 from flaskeval.reports.report import Origin, Sliced
 from flaskeval.reports.scores import ScoreTable, natural
 
@@ -91,18 +91,23 @@ class Units:
         for depth in (3, 2, 1):
             row, score = _means(row, score, *keys[:depth])
         scores = np.full(len(self), np.nan)
-        scores[self.of_row[row]] = tied(score)
+        scores[self.of_row[row]] = tied_in_full(score)
         return scores
 
 
 def _fits(judged: Floats, human: Floats, scale: range | None) -> bool:
-    """Without a rubric the scale is a guess. Labelers need not have used both its ends, so it includes 1 to 5."""
+    """Without a rubric the scale is a guess. It includes 1 to 5, unless a labeler's score is under 1."""
     judged, human = judged[~np.isnan(judged)], human[~np.isnan(human)]
-    if not len(judged) or not (scale or len(human)):
+    if not len(judged):
         return True
-    low, high = (scale[0], scale[-1]) if scale else (min(human.min(), 1), max(human.max(), 5))
-    is_a_fraction = judged.max() <= 1 < (high if scale else human.max()) and (judged % 1).any()
-    return bool(low <= judged.min() and judged.max() <= high and not is_a_fraction)
+    if scale:
+        low, high = scale[0], scale[-1]
+    else:
+        low = human.min(initial=1)
+        high = human.max() if low < 1 else human.max(initial=5)
+    is_a_fraction = judged.max() <= 1 < high and (judged % 1).any()
+    is_dwarfed = len(human) and judged.max() <= 10 and np.median(human) > 20  # Points against percentages.
+    return bool(low <= judged.min() and judged.max() <= high and not is_a_fraction and not is_dwarfed)
 
 
 def _group(first: Codes, *others: Codes) -> tuple[Codes, Codes]:

@@ -11,7 +11,14 @@ from flaskeval.reports.layout.about import title
 from flaskeval.reports.report import Report
 from flaskeval.reports.tables import NO_VALUE, Cell, Section, Table
 
-NUMBER_FORMATS = {"count": "#,##0", "share": "0.0%", "difference": "+0.000;-0.000;0.000", "seconds": "#,##0.0"}
+NUMBER_FORMATS = {
+    "count": "#,##0",
+    "share": "0.0%",
+    "difference": "+0.000;-0.000;0.000",
+    "seconds": "#,##0.0",
+    "p": '[<0.001]"<0.001";0.000',
+    "money": "#,##0.00####",
+}
 # A fixed date, so that the same report is the same file.
 CREATED = datetime(2000, 1, 1)
 GREY = "#566363"

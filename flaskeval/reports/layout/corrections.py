@@ -59,8 +59,9 @@ def correction_sentence(report: Report) -> list[str]:
     if not worths:
         return []
     best = max(worths, key=worths.__getitem__)
+    median_of = " for the median system" * (len(report.corrections[best].worth) > 1)
     doubt = {True: "", None: ", if the labeled instances are a random sample", False: ", but the sample is not random"}
     return [
-        f"Corrected scores from {best} are as precise as {worths[best]:.1f} times the labels"
+        f"Corrected scores from {best} are as precise as {worths[best]:.1f} times the labels{median_of}"
         f"{doubt[report.origin.is_random_sample]}."
     ]

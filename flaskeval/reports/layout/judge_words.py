@@ -1,6 +1,7 @@
 """The judges' figures in sentences."""
 
 from flaskeval.agreement import Estimate
+from flaskeval.reports.layout.phrases import some_of
 from flaskeval.reports.report import JudgeFigures, Report
 
 
@@ -25,9 +26,14 @@ def judges_summary(report: Report) -> list[str]:
         return [f"No judge can be correlated with the labelers: {reason}."]
     best = max(ranked, key=ranked.__getitem__)
     spearman = with_interval(report.judges[best].correlation.overall.spearman)
+    found = report.judges[best].correlation.overall
+    if found.units < max(judge.correlation.overall.units for judge in report.judges.values()) / 2:
+        spearman += f" on only {found.units:,} units"
+    elif found.spearman.small:
+        spearman += f" on only {found.instances} instance{'s' * (found.instances > 1)}"
     among = report.among_judges
     if among.tried == 1:
-        opening = f"{best}, the only judge tried, has a Spearman of {spearman} with the labelers."
+        opening = f"{best}, the only judge tried, has a Spearman with the labelers of {spearman}."
     else:
         excluded = f", {len(among.excluded)} of them excluded" if among.excluded else ""
         shown = "" if len(report.judges) == among.tried else " of those shown"
@@ -55,6 +61,8 @@ def _verdict(subject: str, judge: JudgeFigures) -> str:
     if answer == "yes":
         failing = [name for name, each in skills.items() if each == "no"]
         exception = f", but not on {', '.join(failing)}" if failing else ""
+        if untested := [name for name, found in judge.ceiling.by["skill"].items() if found.human.value is None]:
+            exception += f" (untested on {some_of(untested)})"
         return f"{subject} can stand in for a labeler in ordering responses{exception}; {_offset(judge)}."
     passing = [
         name for name, each in skills.items() if each == "yes" and not judge.ceiling.by["skill"][name].judge.small

@@ -9,7 +9,7 @@ COLUMNS = ["Labeler (ceiling)", "Judge", "Judge − ceiling", "Stands in"]
 
 
 def verdict_part(judges: dict[str, JudgeFigures]) -> Part:
-    if not any(judge.ceiling.overall.human.units for judge in judges.values()):
+    if all(not judge.ceiling.overall.human.units and judge.ceiling.overall.judge_varies for judge in judges.values()):
         reason = next(iter(judges.values())).ceiling.overall.verdict[1]
         return Part(
             [], notes=[f"There is not enough data to say whether a judge can stand in for a labeler: {reason}."]
