@@ -10,6 +10,7 @@ from typing import Any
 
 from metadata.files.columns import fold, quoted
 from metadata.files.json_rows import Nested, NotANumber, decode
+from metadata.files.limits import LARGEST_NUMBER
 from metadata.vocabulary import DIFFICULTIES, DOMAINS
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -92,6 +93,8 @@ def number(cell: str, cure: str = "Write a number.") -> float:
         raise BadCell(f"The comma in {quoted(cell)} may mark decimals or thousands.", "Use a point, or no mark.")
     if not _NUMBER.fullmatch(written) or not math.isfinite(value := float(written.replace(",", "."))):
         raise BadCell(f"{quoted(cell)} is not a finite number.", cure)
+    if abs(value) > LARGEST_NUMBER:
+        raise BadCell(f"{quoted(cell)} is too large to compute with.", f"Keep it within ±{LARGEST_NUMBER:g}.")
     return value
 
 

@@ -5,4 +5,5 @@ MOST_WORKBOOK_BYTES = 256 * 2**20  # Unpacked.
 MOST_WORKBOOK_CELLS = 20_000_000
 MOST_CHARACTERS = 20_000_000  # In a cell, a line of CSV or a row of JSON.
 MOST_NESTING = 100
+LARGEST_NUMBER = 1e100  # Sums of squares of such numbers are still finite.
 MOST_PROBLEMS = 1_000

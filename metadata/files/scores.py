@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from functools import cache, lru_cache
 from operator import call
 from typing import Any, NamedTuple
@@ -221,6 +221,9 @@ def _time(cell: str | None) -> float | None:
         moment = datetime.fromisoformat(written)
     except ValueError:
         raise BadCell(f"{quoted(written)} is not a date and time.", "Write it as 2024-05-17T14:30:00Z.") from None
+    # Other tools write the calendar's ends for "never", and a change of time zone would fall off them.
+    if moment.year in (MINYEAR, MAXYEAR):
+        raise BadCell(f"{quoted(written)} is not a time at which a score was given.", "Correct the year.")
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

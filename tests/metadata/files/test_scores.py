@@ -39,6 +39,19 @@ def test_those_headings_with_another_meaning_cost_no_score():
     assert [note.split("'")[1] for note in file.notes] == ["time", "words", "scale"]
 
 
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+10:00", "9999-12-31T23:59:59.999999"])
+def test_a_time_at_the_end_of_the_calendar_is_no_time(time):
+    file = read(f"instance,rater,score,time\n1,a,4,{time}\n")
+    assert file.rows == [ScoreRow(2, "1", rater="a", score=4)]
+    assert "'time' count as empty" in file.notes[0]
+
+
+@pytest.mark.parametrize(("cells", "field"), [("-1e308,1", "score"), ("1e100,1e308", "seconds")])
+def test_a_number_that_would_overflow_a_report_is_refused(cells, field):
+    with pytest.raises(Refused, match=f"line 2, field '{field}': .* too large"):
+        read(f"instance,rater,score,seconds\n1,a,{cells}\n")
+
+
 def test_a_score_not_applicable_and_no_score_are_three_things():
     file = read("instance,rater,score\n1,a,0\n2,a,n/a\n3,a,\n4,a,Not applicable\n1,a,0.0\n")
     assert [(row.instance, row.score) for row in file.rows] == [("1", 0), ("2", None), ("4", None)]
