@@ -49,9 +49,10 @@ class Command(commands.Command):
             subset=options["subset"],
             subquestions=options["subquestions"],
         )
-        made = f"Study '{study}': {study.items.count():,} instances, {study.systems.count()} systems, {study.rubric}."
+        instances, systems = _counted(study.items.count(), "instance"), _counted(study.systems.count(), "system")
+        made = f"Study '{study}': {instances}, {systems}, {study.rubric}."
         if labelers:
-            made += f" Open for labeling on {Draw.objects.filter(round__study=study).count():,} instances."
+            made += f" Open for labeling on {_counted(Draw.objects.filter(round__study=study).count(), 'instance')}."
         self.stdout.write(made)
         if options["subquestions"]:
             chosen = instances_in(study.dataset, options["split"]) & instances_of_subset(
@@ -62,3 +63,7 @@ class Command(commands.Command):
             self.note(f"Subquestions frozen: {frozen:,}. Instances left out for having none approved: {bare:,}.")
         if 0 < len(labelers) < wanted:
             self.note(f"The panel cannot finish: each instance needs {wanted} labelers, and it has {len(labelers)}.")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
