@@ -92,6 +92,17 @@ def test_a_judge_that_leads_on_a_few_units_is_said_to():
     assert "1.00 on only 3 units" in summary(panel("s") + judged)
 
 
+def test_a_tie_has_no_sole_winner_and_no_weakest_skill():
+    said = summary([row(n, "a", 5, system, skill) for n in range(6) for system in "xy" for skill in "st"])
+    assert "x shares the highest score" in said
+    assert "weakest" not in said
+
+
+def test_a_note_in_the_csv_follows_a_question_without_a_full_stop():
+    rows = panel("s") + [row(n, "j", 1 + n % 5) for n in range(40)]
+    assert "for a labeler? One labeler" in rendered(source_of(HEADER, rows), "csv")
+
+
 def test_a_workbook_shows_no_p_value_as_zero():
     rows = [
         row(n, "a", score + n % every, system) for n in range(40) for system, score, every in (("x", 1, 2), ("y", 3, 3))

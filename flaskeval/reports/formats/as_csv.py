@@ -31,7 +31,9 @@ def tidy_rows(report: Report, shown: list[Section]) -> list[list[object]]:
         rows += [{"section": section.key, **_row(cell)} for cell in cells.values()]
         notes = [] if section.parts else [section.lead]
         for part in section.parts:
-            notes += [f"{part.tables[0].title}. {note}" if part.tables else note for note in part.notes]
+            heading = part.tables[0].title if part.tables else ""
+            stop = "" if not heading else " " if heading.endswith("?") else ". "
+            notes += [heading + stop + note for note in part.notes]
         rows += [{"section": section.key, "figure": "note", "note": note} for note in notes]
     # On every row, so that the mark survives filtering.
     simulated = bool(report.simulated_raters)

@@ -98,17 +98,19 @@ def ranking_sentences(evaluator: Evaluator, ranking: Ranking) -> list[str]:
     score = stated(evaluator.cell(top).estimate, "score")
     pairs = [ranking.between(top, other) for other in rest]
     level = [pair.second for pair in pairs if not (pair.is_real and (pair.difference.value or 0) > 0)]
+    highest = "shares the highest" if rest and ranking.standings[rest[0]].rank == 1 else "has the highest"
     if not rest:
         verdict = f"{top} scores {score}"
     elif all(pair.adjusted is None for pair in pairs):
-        verdict = f"{top} has the highest score, {score}, on too few shared instances to test any gap"
+        verdict = f"{top} {highest} score, {score}, on too few shared instances to test any gap"
     elif level:
-        verdict = f"{top} has the highest score, {score}, but is not shown to be better than {some_of(level)}"
+        verdict = f"{top} {highest} score, {score}, but is not shown to be better than {some_of(level)}"
     else:
         others = "every other system" if len(rest) > 1 else rest[0]
         verdict = f"{top} is best, at {score}, with a real lead over {others}"
     remarks = []
-    if weakest := ranking.weakest[top]:
+    skill_scores = {round(each.value or 0, 9) for each in evaluator.scores.by_system[top].by["skill"].values()}
+    if (weakest := ranking.weakest[top]) and len(skill_scores) > 1:
         found = evaluator.cell(top, "skill", weakest[0]).estimate
         few = f" on only {found.instances} instance{'s' * (found.instances > 1)}" * found.small
         remarks.append(f"weakest skill is {weakest[0]}, at {stated(found, 'score')}{few}")
