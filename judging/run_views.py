@@ -14,6 +14,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.access import study_for_researcher
 from judging import runs
+from judging.jobs import generating, subquestions, tagging
 from judging.models import Call, Outcome, Run, Transcript
 from judging.options import RunOptions
 from judging.progress import current_calls, progress_of
@@ -23,6 +24,13 @@ from judging.workers import has_broker
 from metadata.support.access import SignedInRequest, require_admin
 from metadata.support.forms import refusals_on
 from metadata.support.pages import paged, refusals_as_messages
+
+DATASET_TABS = {
+    tagging.TAGS: "tags",
+    tagging.REFERENCES: "tags",
+    subquestions.NAME: "subquestions",
+    generating.NAME: "responses",
+}
 
 
 def run(request: SignedInRequest, **place: Any) -> HttpResponse:
@@ -110,5 +118,5 @@ def _job_template(run: Run, part: str) -> list[str]:
 
 
 def _page(request: SignedInRequest, name: str, run: Run, **context: Any) -> HttpResponse:
-    place = {"study": run.study, "dataset": run.dataset, "tab": "judges"}
+    place = {"study": run.study, "dataset": run.dataset, "tab": DATASET_TABS.get(run.job, "judges")}
     return render(request, f"judging/{name}.html", {"run": run, "run_url": run.get_absolute_url(), **place, **context})

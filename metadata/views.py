@@ -12,6 +12,7 @@ from metadata.exporting import instance_lines
 from metadata.forms import CorrectionForm
 from metadata.models import Dataset, Instance, System
 from metadata.reviewing import origins_in_words, provenance
+from metadata.subquestions.editing import subquestions_in
 from metadata.support.access import SignedInRequest, researchers_only
 from metadata.support.errors import Refused
 from metadata.support.pages import download, paged
@@ -39,6 +40,9 @@ def dataset_page(request: SignedInRequest, name: str) -> HttpResponse:
         "dataset": dataset,
         "tab": "instances",
         "provenance": provenance(dataset.instances.usable()),
+        "subquestions": subquestions_in(dataset).aggregate(
+            all=Count("pk"), waiting=Count("pk", filter=Q(approved=False))
+        ),
         "has_study": dataset.studies.exists(),
         "found": found,
         "page": page,

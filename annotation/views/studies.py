@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.contrib.auth import get_user_model
 from django.db.models import Count
 from django.http import HttpResponse
@@ -73,10 +74,14 @@ class StudyForm(forms.Form):
 
 @researchers_only
 def new_study(request: SignedInRequest) -> HttpResponse:
+    asked_for = request.GET.get("dataset", "")
+    if asked_for.isprintable() and (bare := Dataset.objects.filter(name=asked_for, systems=None).first()):
+        messages.warning(request, f"A study needs responses, and {bare.name} has none yet.")
+        return redirect(bare)
     datasets = list(Dataset.objects.filter(systems__isnull=False).distinct().order_by("-created_at"))
     if not datasets:
         return render(request, "annotation/new_study.html")
-    dataset = next((each for each in datasets if each.name == request.GET.get("dataset")), datasets[0])
+    dataset = next((each for each in datasets if each.name == asked_for), datasets[0])
     form = StudyForm(dataset, request.POST or None)
     if form.is_valid():
         with refusals_on(form):

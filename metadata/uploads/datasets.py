@@ -29,7 +29,7 @@ class _WhichDataset(forms.Form):
 
 
 class ChoosingForm(_WhichDataset):
-    instances = SeveralFiles(required=False, help_text="Each row needs an id and an instruction.")
+    instances = SeveralFiles(required=False, help_text="Bare prompts are enough. Add ids to upload responses.")
     responses = SeveralFiles(required=False, help_text="Choose several at once: each file's name names its system.")
 
     def clean(self) -> None:

@@ -231,6 +231,7 @@ def test_reviewing_in_the_browser_and_labeling_on_the_desk(page_of, dataset, adm
     page.keyboard.type("Is it new?")
     page.keyboard.press("Enter")
     page.locator(".asked .badge").wait_for()
+    page.get_by_role("link", name="To review · 0").wait_for()
     kept = [("q1", *each, True, "imported") for each in ASKED[:2]]
     assert stored() == [*kept, ("q1", "Readability", "Is it new?", True, "person")]
 

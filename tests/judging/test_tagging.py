@@ -211,3 +211,13 @@ def test_reviewing_by_keyboard(bare, standin, page_of, admin):
     assert (first.origins, second.origins) == (dict.fromkeys(TAGS, "accepted:m"), BY_M)
     assert (third.skills, third.difficulty, third.reference) == ([*SKILLS, next(iter(flask_skills()))], 5, "b")
     assert third.origins == dict.fromkeys(("skills", "difficulty", "reference"), "person") | {"domains": "accepted:m"}
+
+
+def test_the_pages_lead_on_from_bare_prompts(bare, standin, client_of, admin):
+    client, run = client_of(admin), fill(bare).run
+    assert '/tags/" aria-current="page"' in client.get(run.get_absolute_url()).text
+    make_dataset("other")
+    page = client.get("/studies/-/new/?dataset=own", follow=True).text
+    assert "own has none yet" in page
+    assert "Draft subquestions" in page
+    assert "Add a system" in client.get("/datasets/other/").text

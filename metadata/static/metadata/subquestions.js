@@ -32,6 +32,13 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat) event.target.form.requestSubmit(event.target.form.querySelector("[name=approve]"));
 });
 
+async function recount() {
+  const text = await fetch(location.href).then((answer) => answer.text(), () => "");
+  const fresh = new DOMParser().parseFromString(text, "text/html").querySelectorAll("#lists a");
+  const shown = document.querySelectorAll("#lists a");
+  fresh.forEach((link, index) => (shown[index].textContent = link.textContent));
+}
+
 document.addEventListener("submit", async (event) => {
   const card = event.target;
   if (!card.matches(".asked")) return;
@@ -45,6 +52,7 @@ document.addEventListener("submit", async (event) => {
   card.replaceWith(fresh);
   const isRefused = fresh.querySelector("[role=alert]");
   if (isRefused) fresh.dataset.unsaved = "";
+  else recount();
   if (document.activeElement !== document.body) return;
   const next = (body.has("approve") && !isRefused && fresh.nextElementSibling) || fresh;
   next.scrollIntoView({ block: "nearest" });
