@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponseBase, HttpResponseNotFound, JsonResponse
 
 _DETAILS = {
     400: "The request could not be read. It may be too large, or name a host that this site does not serve.",
@@ -14,8 +14,8 @@ _DETAILS = {
 def api_errors(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not request.path.startswith("/api/"):
-            return respond(request)
-        # PostgreSQL fails on this character, even in a search.
+            # PostgreSQL fails on this character, even in a search.
+            return HttpResponseNotFound() if "\0" in request.path else respond(request)
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return _error(400, "An address cannot hold a NUL character.")
         response = respond(request)
