@@ -9,7 +9,7 @@ followScheme();
 SwaggerUIBundle({
   domNode: place,
   url: place.dataset.schema,
-  deepLinking: true,
+  deepLinking: false, // It puts a link inside each button, which screen readers cannot reach.
   tagsSorter: "alpha",
   defaultModelsExpandDepth: -1,
   validatorUrl: null, // Otherwise it asks an outside service.
