@@ -38,7 +38,14 @@ def verdict_part(judges: dict[str, JudgeFigures]) -> Part:
         f"difference wholly above −{MARGIN}, and one of the judge's wholly above {FLOOR}. It speaks of order only: "
         "the offset beside it is the judge's mean score minus the labelers'."
     )
-    return Part(tables, notes=[method, *why_undecided({name: judge.ceiling.overall for name, judge in judges.items()})])
+    notes = [method, *why_undecided({name: judge.ceiling.overall for name, judge in judges.items()})]
+    ceilings = [found for judge in judges.values() for _, _, found in judge.ceiling.items()]
+    if any(found.verdict[0] == "yes" for found in ceilings) and any(found.human.small for found in ceilings):
+        notes.append(
+            "Where a skill has few instances the ceiling runs low, and lower still in resamples. That leans towards "
+            "yes, so label more before relying on one whose interval only just clears the margin."
+        )
+    return Part(tables, notes=notes)
 
 
 def why_undecided(ceilings: dict[str, Ceiling]) -> list[str]:
