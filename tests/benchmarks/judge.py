@@ -134,7 +134,7 @@ def memory():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["throughput", "memory"], help="default: both")
-    parser.add_argument("--calls", type=int, default=6_400, help=f"for throughput; a multiple of {SYSTEMS}")
+    parser.add_argument("--calls", type=int, default=LARGE, help=f"for throughput; a multiple of {SYSTEMS}")
     options = parser.parse_args()
     heading("judge")
     # Memory first: a child's peak is never counted as less than this process had when it started the child.
