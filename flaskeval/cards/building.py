@@ -12,7 +12,7 @@ from annotation.models import Round, Score, Study
 from flaskeval.cards import judges, people, results
 from flaskeval.cards.card import Card, Entry, Part
 from flaskeval.cards.evidence import Evidence
-from flaskeval.cards.methods import has_subquestions, methods_paragraph
+from flaskeval.cards.methods import methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
 from flaskeval.cards.wording import counted, lines, listed, span
 from judging.sealing import judges_tried
@@ -123,8 +123,7 @@ def _criteria(evidence: Evidence) -> Iterator[Entry]:
         lines(
             f"{rubric.name}, version {rubric.version}: whole numbers from {rubric.lowest} to {rubric.highest}, or N/A.",
             f"An instance is scored on {span(sizes['size__min'] or 0, sizes['size__max'] or 0, 'question')}.",
-            has_subquestions(evidence)
-            and "Subquestions that are particular to an instance stand in for a skill's own.",
+            evidence.has_subquestions and "Subquestions that are particular to an instance stand in for a skill's own.",
             evidence.has_imports
             and "Imported scores were matched to it by skill name: their raters may have read other wording.",
         ),
@@ -134,7 +133,7 @@ def _criteria(evidence: Evidence) -> Iterator[Entry]:
         lines(skill, *(f"  {score}: {level}" for score, level in zip(rubric.scale, skill.levels, strict=True)))
         for skill in evidence.skills
     ]
-    if has_subquestions(evidence):
+    if evidence.has_subquestions:
         shown = zip(rubric.scale, subquestion_levels(len(rubric.scale)), strict=True)
         levels = [lines("Every subquestion", *(f"  {score}: {level}" for score, level in shown))]
     yield Entry("Levels", "\n\n".join(levels), verbatim=True)

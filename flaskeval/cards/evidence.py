@@ -82,6 +82,10 @@ class Evidence:
                         group.raters.append(rater)
 
     @property
+    def has_subquestions(self) -> bool:
+        return self.criteria.exclude(subquestion="").exists()
+
+    @property
     def has_imports(self) -> bool:
         return bool(self.people.imported or self.judges.imported)
 

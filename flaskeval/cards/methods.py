@@ -35,17 +35,13 @@ def _design(evidence: Evidence, opening: str) -> str:
     names = listed(f"{system} version {system.version}" if system.version else system for system in systems)
     scored = len(set().union(*evidence.items_of.values()))
     reach = f"{scored:,} of " * (0 < scored < evidence.instances) + counted(evidence.instances, "instance")
-    subquestions = ", in part or whole through instance-specific subquestions," * has_subquestions(evidence)
+    subquestions = ", in part or whole through instance-specific subquestions," * evidence.has_subquestions
     return (
         f"{opening} {counted(len(systems), 'system')} ({names}) on {reach} from the dataset {study.dataset}. "
         f"The rubric ({rubric.name}, version {rubric.version}) rates a response from {rubric.lowest} to "
         f"{rubric.highest}{subquestions} on each skill that its instance is tagged with "
         f"({counted(len(evidence.skills), 'skill')} in all); one response on one criterion is a unit."
     )
-
-
-def has_subquestions(evidence: Evidence) -> bool:
-    return evidence.criteria.exclude(subquestion="").exists()
 
 
 def _labelers(evidence: Evidence) -> str:

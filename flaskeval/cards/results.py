@@ -36,9 +36,10 @@ def _agreement(evidence: Evidence) -> str:
         return ""
     if alpha.value is None:
         return f"Agreement among the {_labelers(evidence)} could not be estimated ({alpha.reason})."
+    unit = "scored subquestion" if evidence.has_subquestions else "unit"
     return (
         f"Krippendorff's ordinal alpha among the {_labelers(evidence)} was {figure(alpha)} "
-        f"over {counted(alpha.units, 'unit')}."
+        f"over {counted(alpha.units, unit)}."
     )
 
 

@@ -33,6 +33,7 @@ def test_subquestions_are_averaged_for_scores_but_not_for_alpha():
     report = figures(FULL, [(1, "s", "k", sub, rater, "human", 1, score) for sub, rater, score in given_scores])
     assert report["systems"]["s"]["human"]["overall"]["value"] == pytest.approx((3 + 3 + 5) / 3)
     assert_matches(report["agreement"]["overall"], {"units": 2, "alpha_interval": -0.5})
+    assert any("over single subquestions" in note for note in report["notes"])
 
 
 def test_a_labeler_with_two_runs_is_one_voice():

@@ -64,6 +64,11 @@ def _notes(units: Units) -> list[str]:
     notes = []
     if unclear := np.count_nonzero(sum(units.table.tags["difficulty"].values(), np.zeros(1)) > 1):
         notes.append(f"Instances whose rows give more than one difficulty, and which count in each: {unclear:,}.")
+    if any(units.table.subquestion.names):
+        notes.append(
+            "Agreement among raters is over single subquestions, so its units are those. Everywhere else a unit is one "
+            "response on one skill, scored as the mean of its subquestions."
+        )
     human = units.human[~np.isnan(units.human)]
     for name, scores in units.judges.items():
         judged = scores[~np.isnan(scores)]
