@@ -14,11 +14,12 @@ from flaskeval.cards.card import Card, Entry, Part
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.methods import methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
-from flaskeval.cards.wording import counted, lines, listed, span
+from flaskeval.cards.wording import lines, listed, span
 from judging.sealing import judges_tried
 from metadata.models import Instance, System
 from metadata.reviewing import provenance
 from metadata.subquestions.levels import subquestion_levels
+from metadata.support.wording import counted
 
 ABOUT_PEOPLE = ("recruitment", "pay")
 

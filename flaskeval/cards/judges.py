@@ -8,9 +8,10 @@ from django.db.models import Count, Min
 from annotation.models import Rater
 from flaskeval.cards.card import Entry
 from flaskeval.cards.evidence import Evidence
-from flaskeval.cards.wording import counted, lines, listed
+from flaskeval.cards.wording import lines, listed
 from judging.models import Call, CheckJudge, Judge, Transcript
 from judging.queries import family_warnings, settings_of
+from metadata.support.wording import counted
 
 
 def scoring_models(evidence: Evidence) -> list[Judge]:

@@ -3,8 +3,9 @@
 from flaskeval.cards import people, results
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.judges import checks, scoring_models
-from flaskeval.cards.wording import counted, listed, sentences, span
+from flaskeval.cards.wording import listed, sentences, span
 from judging.models import Judge
+from metadata.support.wording import counted
 
 
 def methods_paragraph(evidence: Evidence) -> str:

@@ -11,8 +11,9 @@ from annotation.models import Assignment, Rater, Round
 from annotation.panel.status import real_draws
 from flaskeval.cards.card import Entry
 from flaskeval.cards.evidence import Evidence
-from flaskeval.cards.wording import counted, lines, listed, sentences, span
+from flaskeval.cards.wording import lines, listed, sentences, span
 from flaskeval.reports.blindness import sighted_labelers
+from metadata.support.wording import counted
 
 Purpose = Round.Purpose
 

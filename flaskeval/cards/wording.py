@@ -4,10 +4,7 @@ from collections.abc import Iterable
 
 from flaskeval.agreement import Estimate
 from flaskeval.agreement.estimate import CONFIDENCE
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+from metadata.support.wording import counted
 
 
 def listed(names: Iterable[object]) -> str:

@@ -10,6 +10,7 @@ from metadata.splitting import instances_in
 from metadata.subquestions.editing import instances_of_subset
 from metadata.support import commands
 from metadata.support.commands import comma_list, positive_int
+from metadata.support.wording import counted
 
 
 class Command(commands.Command):
@@ -49,10 +50,10 @@ class Command(commands.Command):
             subset=options["subset"],
             subquestions=options["subquestions"],
         )
-        instances, systems = _counted(study.items.count(), "instance"), _counted(study.systems.count(), "system")
+        instances, systems = counted(study.items.count(), "instance"), counted(study.systems.count(), "system")
         made = f"Study '{study}': {instances}, {systems}, {study.rubric}."
         if labelers:
-            made += f" Open for labeling on {_counted(Draw.objects.filter(round__study=study).count(), 'instance')}."
+            made += f" Open for labeling on {counted(Draw.objects.filter(round__study=study).count(), 'instance')}."
         self.stdout.write(made)
         if options["subquestions"]:
             chosen = instances_in(study.dataset, options["split"]) & instances_of_subset(
@@ -63,7 +64,3 @@ class Command(commands.Command):
             self.note(f"Subquestions frozen: {frozen:,}. Instances left out for having none approved: {bare:,}.")
         if 0 < len(labelers) < wanted:
             self.note(f"The panel cannot finish: each instance needs {wanted} labelers, and it has {len(labelers)}.")
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
