@@ -17,10 +17,21 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Draw',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('position', models.PositiveIntegerField()),
+                ('criterion_ids', models.JSONField(help_text="Which of the item's criteria are scored in this round.")),
+                ('is_settled', models.BooleanField(default=False, help_text='It needs no more labelers, so claims pass it by.')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Study',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=100, unique=True)),
+                ('asks', models.CharField(choices=[('scores', 'A score for each response'), ('pairs', 'The better of two responses'), ('ranking', 'A ranking of all responses')], default='scores', max_length=10)),
+                ('pairs_per_instance', models.PositiveSmallIntegerField(help_text='At most. Null is every pair.', null=True)),
                 ('seed', models.PositiveIntegerField(default=0)),
                 ('secret', models.CharField(default=secrets.token_hex, help_text='Pseudonyms are made from it.', max_length=64)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
@@ -34,6 +45,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Assignment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('slot', models.PositiveSmallIntegerField(help_text="Which of the draw's slots it fills, if any.", null=True)),
+                ('state', models.CharField(choices=[('dealt', 'Dealt'), ('held', 'Held'), ('submitted', 'Submitted'), ('expired', 'Expired'), ('skipped', 'Skipped'), ('set aside', 'Set Aside')], default='held', max_length=10)),
+                ('response_ids', models.JSONField(default=list, help_text='In the order that this labeler sees them.')),
+                ('draft', models.JSONField(default=dict)),
+                ('edition', models.PositiveIntegerField(default=0, help_text='How many times it has been submitted or revised.')),
+                ('claimed_at', models.DateTimeField(help_text='Null when it was never shown: dealt, or imported.', null=True)),
+                ('expires_at', models.DateTimeField(null=True)),
+                ('submitted_at', models.DateTimeField(null=True)),
+                ('seconds', models.FloatField(help_text='Active time.', null=True)),
+                ('comment', models.TextField(blank=True)),
+                ('domain_is_right', models.BooleanField(null=True)),
+                ('difficulty', models.PositiveSmallIntegerField(null=True)),
+                ('skip_reason', models.TextField(blank=True)),
+                ('flag', models.TextField(blank=True, help_text='What the labeler found broken.')),
+                ('flag_is_handled', models.BooleanField(default=False)),
+                ('draw', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.draw')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Item',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -44,15 +77,10 @@ class Migration(migrations.Migration):
                 ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='annotation.study')),
             ],
         ),
-        migrations.CreateModel(
-            name='Draw',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('position', models.PositiveIntegerField()),
-                ('criterion_ids', models.JSONField(help_text="Which of the item's criteria are scored in this round.")),
-                ('is_settled', models.BooleanField(default=False, help_text='It needs no more labelers, so claims pass it by.')),
-                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='draws', to='annotation.item')),
-            ],
+        migrations.AddField(
+            model_name='draw',
+            name='item',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='draws', to='annotation.item'),
         ),
         migrations.CreateModel(
             name='Criterion',
@@ -66,6 +94,31 @@ class Migration(migrations.Migration):
                 'verbose_name_plural': 'criteria',
                 'ordering': ['pk'],
             },
+        ),
+        migrations.CreateModel(
+            name='Pair',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('is_sampled', models.BooleanField(default=True, help_text='False if only an imported table compares it.')),
+                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='pairs', to='annotation.item')),
+                ('response_a', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='metadata.response')),
+                ('response_b', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='metadata.response')),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='KnownPreference',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('winner', models.CharField(choices=[('a', 'A'), ('b', 'B'), ('tie', 'Tie')], max_length=3)),
+                ('reason', models.TextField(blank=True)),
+                ('set_at', models.DateTimeField(auto_now=True)),
+                ('criterion', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='known_preferences', to='annotation.criterion')),
+                ('set_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('pair', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='known', to='annotation.pair')),
+            ],
         ),
         migrations.CreateModel(
             name='Panel',
@@ -88,6 +141,35 @@ class Migration(migrations.Migration):
                 ('tolerance', models.PositiveSmallIntegerField(default=1, help_text='How many points off still counts as close.')),
                 ('check_every', models.PositiveSmallIntegerField(default=10, help_text='One hidden check in this many assignments.')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Preference',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('run', models.PositiveIntegerField(default=1, help_text="Numbers a judge's repeats.")),
+                ('winner', models.CharField(choices=[('a', 'A'), ('b', 'B'), ('tie', 'Tie')], max_length=3)),
+                ('when_a_first', models.CharField(blank=True, choices=[('a', 'A'), ('b', 'B'), ('tie', 'Tie')], help_text="A judge's, in that order.", max_length=3)),
+                ('when_b_first', models.CharField(blank=True, choices=[('a', 'A'), ('b', 'B'), ('tie', 'Tie')], max_length=3)),
+                ('comment', models.TextField(blank=True, help_text="A judge's reasons, or an imported comment.")),
+                ('seconds', models.FloatField(null=True)),
+                ('lost_slot', models.BooleanField(default=False, help_text='As for a score.')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, help_text='Null if a file did not say.', null=True)),
+                ('assignment', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='preferences', to='annotation.assignment')),
+                ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='preferences', to='annotation.criterion')),
+                ('pair', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='preferences', to='annotation.pair')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='EarlierPreference',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('winner', models.CharField(choices=[('a', 'A'), ('b', 'B'), ('tie', 'Tie')], max_length=3)),
+                ('replaced_at', models.DateTimeField(auto_now_add=True)),
+                ('preference', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='history', to='annotation.preference')),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
         ),
         migrations.CreateModel(
             name='Rater',
@@ -113,28 +195,15 @@ class Migration(migrations.Migration):
                 'ordering': ['name'],
             },
         ),
-        migrations.CreateModel(
-            name='Assignment',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('slot', models.PositiveSmallIntegerField(help_text="Which of the draw's slots it fills, if any.", null=True)),
-                ('state', models.CharField(choices=[('dealt', 'Dealt'), ('held', 'Held'), ('submitted', 'Submitted'), ('expired', 'Expired'), ('skipped', 'Skipped'), ('set aside', 'Set Aside')], default='held', max_length=10)),
-                ('response_ids', models.JSONField(default=list, help_text='In the order that this labeler sees them.')),
-                ('draft', models.JSONField(default=dict)),
-                ('edition', models.PositiveIntegerField(default=0, help_text='How many times it has been submitted or revised.')),
-                ('claimed_at', models.DateTimeField(help_text='Null when it was never shown: dealt, or imported.', null=True)),
-                ('expires_at', models.DateTimeField(null=True)),
-                ('submitted_at', models.DateTimeField(null=True)),
-                ('seconds', models.FloatField(help_text='Active time.', null=True)),
-                ('comment', models.TextField(blank=True)),
-                ('domain_is_right', models.BooleanField(null=True)),
-                ('difficulty', models.PositiveSmallIntegerField(null=True)),
-                ('skip_reason', models.TextField(blank=True)),
-                ('flag', models.TextField(blank=True, help_text='What the labeler found broken.')),
-                ('flag_is_handled', models.BooleanField(default=False)),
-                ('draw', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.draw')),
-                ('rater', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.rater')),
-            ],
+        migrations.AddField(
+            model_name='preference',
+            name='rater',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='preferences', to='annotation.rater'),
+        ),
+        migrations.AddField(
+            model_name='assignment',
+            name='rater',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotation.rater'),
         ),
         migrations.CreateModel(
             name='Round',
@@ -205,6 +274,14 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('criterion', 'response'), name='one_known_score')],
             },
         ),
+        migrations.AddConstraint(
+            model_name='pair',
+            constraint=models.UniqueConstraint(fields=('item', 'response_a', 'response_b'), name='one_pair_per_item'),
+        ),
+        migrations.AddConstraint(
+            model_name='knownpreference',
+            constraint=models.UniqueConstraint(fields=('criterion', 'pair'), name='one_known_preference'),
+        ),
         migrations.AddIndex(
             model_name='item',
             index=models.Index(fields=['study', 'position'], name='annotation__study_i_4d9491_idx'),
@@ -220,6 +297,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='rater',
             constraint=models.UniqueConstraint(fields=('study', 'user'), name='one_rater_per_user'),
+        ),
+        migrations.AddConstraint(
+            model_name='preference',
+            constraint=models.UniqueConstraint(fields=('assignment', 'criterion', 'pair'), name='one_preference_per_assignment'),
+        ),
+        migrations.AddConstraint(
+            model_name='preference',
+            constraint=models.UniqueConstraint(condition=models.Q(('assignment', None)), fields=('rater', 'criterion', 'pair', 'run'), name='one_preference_per_run'),
         ),
         migrations.AddIndex(
             model_name='assignment',

@@ -1,4 +1,5 @@
 from annotation.models.panels import Assignment, Draw, Panel, Round
+from annotation.models.preferences import EarlierPreference, KnownPreference, Pair, Preference, Winner
 from annotation.models.scores import EarlierScore, KnownScore, Rater, Score
 from annotation.models.studies import Criterion, Item, Study
 
@@ -6,12 +7,17 @@ __all__ = [
     "Assignment",
     "Criterion",
     "Draw",
+    "EarlierPreference",
     "EarlierScore",
     "Item",
+    "KnownPreference",
     "KnownScore",
+    "Pair",
     "Panel",
+    "Preference",
     "Rater",
     "Round",
     "Score",
     "Study",
+    "Winner",
 ]

@@ -5,8 +5,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.models.panels import Assignment, Round
+from annotation.models.panels import Assignment
 from annotation.models.studies import Criterion, Study
+from annotation.models.verdicts import VerdictQuerySet
 from metadata.models import Response
 from metadata.support.indexes import Indexable
 
@@ -47,18 +48,8 @@ class Rater(models.Model):
         return self.name
 
 
-class ScoreQuerySet(models.QuerySet["Score"]):
-    def counted(self, study: Study) -> "ScoreQuerySet":
-        """The scores that enter a study's figures."""
-        return self.real(study).filter(rater__excluded_reason="", lost_slot=False)
-
-    def real(self, study: Study) -> "ScoreQuerySet":
-        """The scores that would count if nobody were excluded: no pilots, calibration, checks or retired items."""
-        return self.filter(
-            Q(assignment=None) | Q(assignment__draw__round__purpose=Round.Purpose.REAL),
-            rater__study=study,
-            criterion__item__retired=False,
-        )
+class ScoreQuerySet(VerdictQuerySet["Score"]):
+    pass
 
 
 class Score(models.Model):

@@ -11,11 +11,18 @@ from metadata.subquestions.levels import subquestion_levels
 
 
 class Study(models.Model):
+    class Asks(models.TextChoices):
+        SCORES = "scores", "A score for each response"
+        PAIRS = "pairs", "The better of two responses"
+        RANKING = "ranking", "A ranking of all responses"
+
     name = models.CharField(max_length=100, unique=True)
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="studies")
     rubric = models.ForeignKey(Rubric, models.PROTECT, related_name="studies")
     systems = models.ManyToManyField(System, related_name="studies")
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies")
+    asks = models.CharField(max_length=10, choices=Asks, default=Asks.SCORES)
+    pairs_per_instance = models.PositiveSmallIntegerField(null=True, help_text="At most. Null is every pair.")
     seed = models.PositiveIntegerField(default=0)
     secret = models.CharField(max_length=64, default=secrets.token_hex, help_text="Pseudonyms are made from it.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -28,6 +35,11 @@ class Study(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("study", args=[self.name])
+
+    @property
+    def compares(self) -> bool:
+        """It collects preferences, and no scores."""
+        return self.asks != self.Asks.SCORES
 
     @property
     def has_simulated_scores(self) -> bool:

@@ -1,0 +1,91 @@
+"""Which of two responses is better: what a study that compares collects in place of scores."""
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.models.panels import Assignment
+from annotation.models.scores import Rater
+from annotation.models.studies import Criterion, Item
+from annotation.models.verdicts import VerdictQuerySet
+from metadata.models import Response
+
+
+class Winner(models.TextChoices):
+    A = "a"
+    B = "b"
+    TIE = "tie"
+
+
+class Pair(models.Model):
+    """Two responses to one item. `a` is the one whose system's name sorts first; nobody is shown that order."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="pairs", db_index=False)
+    response_a = models.ForeignKey(Response, models.PROTECT, related_name="+")
+    response_b = models.ForeignKey(Response, models.PROTECT, related_name="+")
+    is_sampled = models.BooleanField(default=True, help_text="False if only an imported table compares it.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["item", "response_a", "response_b"], name="one_pair_per_item"),
+        ]
+
+
+class PreferenceQuerySet(VerdictQuerySet["Preference"]):
+    pass
+
+
+class Preference(models.Model):
+    """One rater's verdict on one criterion of one pair. A ranking is stored as all of its pairs."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="preferences")
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="preferences")
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="preferences")
+    run = models.PositiveIntegerField(default=1, help_text="Numbers a judge's repeats.")
+    winner = models.CharField(max_length=3, choices=Winner)
+    when_a_first = models.CharField(max_length=3, choices=Winner, blank=True, help_text="A judge's, in that order.")
+    when_b_first = models.CharField(max_length=3, choices=Winner, blank=True)
+    assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, related_name="preferences", db_index=False)
+    comment = models.TextField(blank=True, help_text="A judge's reasons, or an imported comment.")
+    seconds = models.FloatField(null=True)
+    lost_slot = models.BooleanField(default=False, help_text="As for a score.")
+    created_at = models.DateTimeField(null=True, default=timezone.now, help_text="Null if a file did not say.")
+
+    objects = PreferenceQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assignment", "criterion", "pair"], name="one_preference_per_assignment"),
+            models.UniqueConstraint(
+                fields=["rater", "criterion", "pair", "run"],
+                condition=Q(assignment=None),
+                name="one_preference_per_run",
+            ),
+        ]
+
+
+class EarlierPreference(models.Model):
+    """What a preference was before its labeler revised it."""
+
+    preference = models.ForeignKey(Preference, models.CASCADE, related_name="history")
+    winner = models.CharField(max_length=3, choices=Winner)
+    replaced_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+
+class KnownPreference(models.Model):
+    """The verdict that a researcher settled on. It grades calibration and checks, and never enters the figures."""
+
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="known_preferences", db_index=False)
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="known")
+    winner = models.CharField(max_length=3, choices=Winner)
+    reason = models.TextField(blank=True)
+    set_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    set_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["criterion", "pair"], name="one_known_preference")]
