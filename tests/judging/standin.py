@@ -1,6 +1,8 @@
 """A loopback server that speaks OpenAI's chat completions, with made-up but repeatable scores.
 
 python -m tests.judging.standin PORT [--latency SECONDS] [--prose]
+
+Of two responses it mostly prefers the longer, in either order. The model `always-first` picks the one shown first.
 """
 
 import argparse
@@ -14,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.judging.comparing_standin import comparison
 from tests.judging.subquestion_standin import drafts
 
 
@@ -79,6 +82,8 @@ def verdict(request):
         return completion(f"To put it at greater length: {response_in(request)}")
     if not any("<<<BEGIN" in message["content"] for message in request["messages"]):
         return completion(f"A simulated answer by {request['model']} to: {prompt_of(request)[:200]}")
+    if compared := comparison(request):
+        return completion(compared)
     if drafted := drafts(request):
         return completion(drafted)
     shape = prompt_of(request).rpartition("\n")[2]
