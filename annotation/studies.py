@@ -10,9 +10,19 @@ from django.db.models import Exists, OuterRef
 from annotation.models import Criterion, Item, Panel, Study
 from annotation.panel.members import add_labelers
 from annotation.panel.sample import draw_main_sample
+from annotation.skill_choice import SkillChoice
 from metadata.datasets import get_dataset
 from metadata.files import Source
-from metadata.models import Dataset, InstanceQuerySet, Response, Rubric, Skill, Subquestion, System
+from metadata.models import (
+    MOST_SKILLS_OF_A_SMALL_RUBRIC,
+    Dataset,
+    InstanceQuerySet,
+    Response,
+    Rubric,
+    Skill,
+    Subquestion,
+    System,
+)
 from metadata.rubrics import get_rubric
 from metadata.splitting import instances_in
 from metadata.subquestions.editing import ids_in_subset
@@ -94,10 +104,12 @@ class _Candidate:
     criteria: list[tuple[Skill, str]]  # Each with its subquestion, or "" for the skill's own.
 
 
-def _asked(instances: InstanceQuerySet, subquestions: bool) -> dict[int, list[tuple[str, str]]]:
+def _asked(instances: InstanceQuerySet, rubric: Rubric, subquestions: bool) -> dict[int, list[tuple[str, str]]]:
     """What each instance that may take part is scored on: skills' names, with subquestions or without."""
     if not subquestions:
-        return {pk: [(name, "") for name in names] for pk, names in instances.values_list("pk", "skills")}
+        tags = dict(instances.values_list("pk", "skills"))
+        choice = SkillChoice(rubric, tags.values())
+        return {pk: [(name, "") for name in choice.skills(names)] for pk, names in tags.items()}
     asked: dict[int, list[tuple[str, str]]] = {}
     retagged = {}
     approved = Subquestion.objects.filter(instance__in=instances, approved=True)
@@ -123,7 +135,7 @@ def _candidates(
     """The answered instances with their skills, in the study's random order."""
     by_name = {skill.name.casefold(): skill for skill in rubric.skills.all()}
     answered = Exists(Response.objects.filter(instance=OuterRef("pk"), system__in=systems))
-    asked, candidates, untagged = _asked(instances, subquestions), [], []
+    asked, candidates, untagged = _asked(instances.filter(answered), rubric, subquestions), [], []
     foreign: dict[str, list[str]] = {}
     for pk, key in instances.filter(answered).values_list("pk", "key"):
         if pk not in asked:
@@ -137,12 +149,14 @@ def _candidates(
         criteria = [(by_name[name.casefold()], text) for name, text in asked[pk] if name.casefold() in by_name]
         candidates.append(_Candidate(pk, key, criteria))
 
+    small = f"A rubric of up to {MOST_SKILLS_OF_A_SMALL_RUBRIC} skills needs no tags."
+    cure = "Choose a rubric that has it." if subquestions else f"Choose a rubric that has it. {small}"
     problems = [
-        Problem(f"Rubric '{rubric.name}' has no skill '{name}', which {_some(keys)}.", "Choose a rubric that has it.")
+        Problem(f"Rubric '{rubric.name}' has no skill '{name}', which {_some(keys)}.", cure)
         for name, keys in foreign.items()
     ]
     if untagged:
-        cure = "Have a model tag them on the dataset's Tags page (flaskeval tag), or import a `skills` column."
+        cure = f"Have a model tag them on the dataset's Tags page (flaskeval tag), or import a `skills` column. {small}"
         problems.append(Problem(f"There is nothing to score without skills, which {_some(untagged, 'lack')}.", cure))
     if not candidates:
         problems.append(Problem("These systems have answered no instance.", "Choose other systems."))

@@ -7,6 +7,7 @@ from django.urls import reverse
 from metadata.support.indexes import Indexable
 
 GENERATED = "generated_by_flaskeval"  # A key of System.settings.
+MOST_SKILLS_OF_A_SMALL_RUBRIC = 6
 
 
 class Rubric(models.Model):
@@ -17,6 +18,7 @@ class Rubric(models.Model):
     description = models.TextField(blank=True)
     lowest = models.SmallIntegerField(default=1)
     highest = models.SmallIntegerField(default=5)
+    needs_context = models.BooleanField(default=False, help_text="Its questions are about the instance's context.")
     built_in = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -30,6 +32,11 @@ class Rubric(models.Model):
     @property
     def scale(self) -> range:
         return range(self.lowest, self.highest + 1)
+
+    @property
+    def is_small(self) -> bool:
+        """One can ask all of its skills about every response."""
+        return self.skills.count() <= MOST_SKILLS_OF_A_SMALL_RUBRIC
 
 
 class Skill(models.Model):

@@ -14,6 +14,7 @@ from annotation.listing import possible_researchers, with_progress
 from annotation.models import Panel, Rater, Study
 from annotation.panel import rules
 from annotation.panel.members import users_named
+from annotation.skill_choice import skill_notes
 from metadata.support.access import User, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes
 
@@ -33,6 +34,13 @@ class StudySummary(serializers.Serializer):
     complete = serializers.IntegerField()
     simulated = serializers.BooleanField(help_text="Some of its scores were generated.")
     created_at = serializers.DateTimeField()
+
+
+class MadeStudy(StudySummary):
+    notes = serializers.SerializerMethodField(help_text="Which skills its instances got, and what the rubric misses.")
+
+    def get_notes(self, study: Study) -> list[str]:
+        return skill_notes(study)
 
 
 class StudyFilter(Paging):
@@ -87,7 +95,7 @@ def list_studies(request: ApiRequest) -> QuerySet[Study]:
     return _summaries(request.user).filter(**request.filters(dataset="dataset__name", state="panel__state"))
 
 
-@routes.post("studies/", takes=NewStudy, gives=StudySummary, status=201)
+@routes.post("studies/", takes=NewStudy, gives=MadeStudy, status=201)
 def create_study(request: ApiRequest) -> Study:
     """Make a study"""
     require_researcher(request.user)

@@ -13,6 +13,7 @@ from annotation.access import studies_of, study_for_researcher
 from annotation.listing import seats_of, with_progress
 from annotation.models import Panel
 from annotation.panel.status import completion_of, shortfall
+from annotation.skill_choice import skill_notes
 from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
 from metadata.models import Dataset, Rubric, Split
 from metadata.rubrics import get_rubric
@@ -85,7 +86,10 @@ def new_study(request: SignedInRequest) -> HttpResponse:
     form = StudyForm(dataset, request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            return redirect(create_study(dataset=dataset.name, researchers=[request.user], **form.cleaned_data))
+            study = create_study(dataset=dataset.name, researchers=[request.user], **form.cleaned_data)
+            for note in skill_notes(study):
+                messages.info(request, note)
+            return redirect(study)
     return render(request, "annotation/new_study.html", {"datasets": datasets, "dataset": dataset, "form": form})
 
 

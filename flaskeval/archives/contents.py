@@ -110,7 +110,7 @@ _EXAMPLE = dict.fromkeys(("key", "instruction", "context", "reference", "respons
 
 # fmt: off
 TABLES = (
-    Table("rubric", Rubric, "studies", "name version description lowest highest built_in created_at",
+    Table("rubric", Rubric, "studies", "name version description lowest highest needs_context built_in created_at",
           is_single=True, identity="name version", may_differ="built_in created_at", shapes={"name": is_name}),
     Table("skills", Skill, "rubric__studies", "rubric position name ability question levels",
           identity="rubric name", shapes={"levels": [str]}),

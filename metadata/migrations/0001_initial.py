@@ -58,6 +58,7 @@ class Migration(migrations.Migration):
                 ('description', models.TextField(blank=True)),
                 ('lowest', models.SmallIntegerField(default=1)),
                 ('highest', models.SmallIntegerField(default=5)),
+                ('needs_context', models.BooleanField(default=False, help_text="Its questions are about the instance's context.")),
                 ('built_in', models.BooleanField(default=False)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
             ],

@@ -3,6 +3,7 @@ from typing import Any
 
 from annotation.models import Criterion, Draw
 from annotation.panel.members import users_named
+from annotation.skill_choice import skill_notes
 from annotation.studies import create_study
 from metadata.files.options import add_file_options, source_at
 from metadata.models import Split
@@ -55,6 +56,8 @@ class Command(commands.Command):
         if labelers:
             made += f" Open for labeling on {counted(Draw.objects.filter(round__study=study).count(), 'instance')}."
         self.stdout.write(made)
+        for note in skill_notes(study):
+            self.note(note)
         if options["subquestions"]:
             chosen = instances_in(study.dataset, options["split"]) & instances_of_subset(
                 study.dataset, options["subset"]
