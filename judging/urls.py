@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from judging import run_views, tag_views, views
+from judging.checks.views import check
 from judging.generating.views import generate
 
 _RUN = [
@@ -12,7 +13,7 @@ _RUN = [
 
 urlpatterns = [
     path("studies/<str:study>/judges/", views.judges, name="judges"),
-    path("studies/<str:study>/judges/checks/<slug:kind>/", views.check, name="run_check"),
+    path("studies/<str:study>/judges/checks/<slug:kind>/", check, name="run_check"),
     path("studies/<str:study>/judges/runs/<int:run>/", include(_RUN)),
     path("datasets/<str:dataset>/generate/", generate, name="generate"),
     path("datasets/<str:name>/tags/", tag_views.tags, name="tags"),

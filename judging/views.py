@@ -2,16 +2,13 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Count
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
 from annotation.access import study_for_researcher
 from annotation.models import Rater, Score, Study
-from judging.checks import CHECKS
-from judging.checks.running import run_check
+from judging.checks.offers import offers
 from judging.forms import JudgeForm
 from judging.jobs import rewriting, style_scoring
 from judging.judges import estimate, start_judge, warnings_on
@@ -19,7 +16,6 @@ from judging.limits import subsets_of
 from judging.progress import progress_of
 from metadata.support.access import SignedInRequest
 from metadata.support.forms import refusals_on
-from metadata.support.pages import refusals_as_messages
 
 
 def judges(request: SignedInRequest, study: str) -> HttpResponse:
@@ -46,19 +42,9 @@ def judges(request: SignedInRequest, study: str) -> HttpResponse:
         rows=rows,
         is_active=any(progress.is_active for progress in by_run.values()),
         form=form,
-        checks=CHECKS,
+        checks=offers(found),
         style_runs=progress_of(found.runs.filter(job__in=(rewriting.NAME, style_scoring.NAME)).order_by("pk")).values(),
     )
-
-
-@require_POST
-def check(request: SignedInRequest, study: str, kind: str) -> HttpResponse:
-    found = study_for_researcher(request.user, study)
-    if kind not in CHECKS:
-        raise Http404("There is no such check.")
-    with refusals_as_messages(request):
-        messages.success(request, str(run_check(found, kind)))
-    return redirect("judges", study)
 
 
 def _page(request: SignedInRequest, name: str, study: Study, **context: Any) -> HttpResponse:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Count, QuerySet
-from django.http import Http404
 from rest_framework import serializers
 
 from annotation.access import study_for_researcher
@@ -14,11 +13,9 @@ from judging import ablations, judges
 from judging.api.runs import RunLimits, RunStatus
 from judging.briefings import MOST_EXAMPLES
 from judging.checks import CHECKS
-from judging.checks.running import Checked, run_check
 from judging.endpoint import configured_endpoints
 from judging.estimates import Estimate
 from judging.judges import Order
-from judging.limits import Limit
 from judging.models import Run
 from judging.options import LONGEST_NAME
 from judging.progress import Progress, progress, progress_of
@@ -100,12 +97,6 @@ class RunSet(serializers.Serializer):
     runs = RunStatus(many=True)
 
 
-class CheckOutcome(serializers.Serializer):
-    name = serializers.CharField()
-    scored = serializers.IntegerField()
-    unmeasured = serializers.IntegerField()
-
-
 class JudgeChoices(serializers.Serializer):
     endpoints = serializers.ListField(child=serializers.CharField())
     checks = serializers.DictField(child=serializers.CharField())
@@ -151,15 +142,6 @@ def start_judge(request: ApiRequest, name: str) -> Progress:
     Sending the same again queues only what is missing. Follow the run at `runs/ID/`.
     """
     return progress(judges.start_judge(*_ordered(request, name)).run_id)
-
-
-@routes.post("studies/<name>/judges/checks/<slug:kind>/", takes=StudyPart, gives=CheckOutcome)
-def score_with_check(request: ApiRequest, name: str, kind: str) -> Checked:
-    """Score with a check, such as `rouge-l`"""
-    study = study_for_researcher(request.user, name)
-    if kind not in CHECKS:
-        raise Http404("There is no such check.")
-    return run_check(study, kind, limit=Limit.picked_from(request.given))
 
 
 @routes.post("studies/<name>/judges/ablations/dry-run/", takes=AblationOrder, gives=DryRun)
