@@ -1,15 +1,18 @@
 """Making and finding studies."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Count, QuerySet
 
 from annotation.models import Criterion, Item, Panel, Study
 from annotation.panel.members import add_labelers
 from annotation.panel.sample import draw_main_sample
+from annotation.preferences.asking import check_asking, rubric_for
+from annotation.preferences.pairs import DEFAULT_PAIRS, freeze_pairs
 from annotation.skill_choice import SkillChoice
 from metadata.datasets import get_dataset
 from metadata.files import Source
@@ -23,7 +26,6 @@ from metadata.models import (
     Subquestion,
     System,
 )
-from metadata.rubrics import get_rubric
 from metadata.splitting import instances_in
 from metadata.subquestions.editing import ids_in_subset
 from metadata.support.access import User
@@ -58,10 +60,14 @@ def create_study(
     labelers_per_instance: int = 3,
     subset: str = "",
     subquestions: bool = False,
+    asks: str = Study.Asks.SCORES,
+    per_skill: bool = False,
+    pairs_per_instance: int | None = None,
 ) -> Study:
     """A study of every instance that one of the systems answered. With labelers, it is open at once.
 
     With `subquestions`, it takes only the instances that have approved ones, and scores those in place of skills.
+    One that `asks` for pairs or a ranking takes only the instances that two of the systems answered.
     """
     check_name(name, "study")
     if Study.objects.filter(name=name).exists():
@@ -72,14 +78,27 @@ def create_study(
         raise Refused(f"The seed must be between 0 and {LARGEST_SEED}.")
     source = get_dataset(dataset, lock=True)
     chosen = systems_named(source, systems)
-    study = Study.objects.create(name=name, dataset=source, rubric=get_rubric(rubric), seed=seed)
+    check_asking(asks, len(chosen), per_skill=per_skill, pairs_per_instance=pairs_per_instance)
+    study = Study.objects.create(
+        name=name,
+        dataset=source,
+        rubric=rubric_for(asks, rubric, per_skill=per_skill or subquestions),
+        seed=seed,
+        asks=asks,
+        pairs_per_instance=(pairs_per_instance or DEFAULT_PAIRS) if asks == Study.Asks.PAIRS else None,
+    )
     study.systems.set(chosen)
     study.researchers.set(researchers)
 
     instances = instances_in(source, split)
     if subset:
         instances = instances.filter(pk__in=ids_in_subset(source, subset))
-    _freeze_items(study, _candidates(instances, chosen, study.rubric, seed, subquestions))
+    answered = instances.filter(pk__in=answered_by(chosen, answers__gte=2 if study.compares else 1))
+    if study.compares and not answered.exists():
+        raise Refused(Problem("No instance has responses from two of these systems.", "Choose other systems."))
+    _freeze_items(study, _candidates(answered, study.rubric, seed, subquestions))
+    if study.compares:
+        freeze_pairs(study)
     state = Panel.State.OPEN if labelers else Panel.State.DRAFT
     Panel.objects.create(study=study, state=state, labelers_per_instance=labelers_per_instance)
     draw_main_sample(study, sample, ids)
@@ -95,6 +114,12 @@ def systems_named(dataset: Dataset, names: Sequence[str]) -> list[System]:
     if unknown := [name for name in names if name not in known]:
         raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
     return [known[name] for name in names or known]
+
+
+def answered_by(systems: Iterable[System], **conditions: int) -> QuerySet[Response, Any]:
+    """The ids of the instances whose number of `answers` from these systems meets the conditions."""
+    by_instance = Response.objects.filter(system__in=systems).order_by().values("instance")
+    return by_instance.annotate(answers=Count("pk")).filter(**conditions).values("instance")
 
 
 @dataclass
@@ -129,15 +154,12 @@ def _asked(instances: InstanceQuerySet, rubric: Rubric, subquestions: bool) -> d
     return asked
 
 
-def _candidates(
-    instances: InstanceQuerySet, systems: list[System], rubric: Rubric, seed: int, subquestions: bool
-) -> list[_Candidate]:
-    """The answered instances with their skills, in the study's random order."""
+def _candidates(instances: InstanceQuerySet, rubric: Rubric, seed: int, subquestions: bool) -> list[_Candidate]:
+    """The instances with their skills, in the study's random order."""
     by_name = {skill.name.casefold(): skill for skill in rubric.skills.all()}
-    answered = Exists(Response.objects.filter(instance=OuterRef("pk"), system__in=systems))
-    asked, candidates, untagged = _asked(instances.filter(answered), rubric, subquestions), [], []
+    asked, candidates, untagged = _asked(instances, rubric, subquestions), [], []
     foreign: dict[str, list[str]] = {}
-    for pk, key in instances.filter(answered).values_list("pk", "key"):
+    for pk, key in instances.values_list("pk", "key"):
         if pk not in asked:
             continue
         names = list(dict.fromkeys(name for name, _ in asked[pk]))

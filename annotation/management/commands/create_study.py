@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from annotation.models import Criterion, Draw
+from annotation.models import Criterion, Draw, Study
 from annotation.panel.members import users_named
+from annotation.preferences.pairs import DEFAULT_PAIRS
 from annotation.skill_choice import skill_notes
 from annotation.studies import create_study
 from metadata.files.options import add_file_options, source_at
@@ -22,11 +23,16 @@ class Command(commands.Command):
         parser.add_argument("--dataset", required=True)
         parser.add_argument("--systems", type=comma_list, default=[], metavar="A,B", help="default: all")
         parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
-        parser.add_argument("--rubric", help="default: flask")
+        parser.add_argument("--rubric", help="default: flask, or overall when comparing")
         parser.add_argument("--labelers", type=comma_list, default=[], metavar="A,B,C", help="names of users")
         parser.add_argument("--researchers", type=comma_list, default=[], metavar="A,B", help="admins see it anyway")
         parser.add_argument("--subset", default="", metavar="NAME", help="only its instances")
         parser.add_argument("--subquestions", action="store_true", help="score approved subquestions, not skills")
+        parser.add_argument("--ask", choices=Study.Asks.values, default=Study.Asks.SCORES, help="default: scores")
+        parser.add_argument("--per-skill", action="store_true", help="compare on each skill, not overall")
+        parser.add_argument(
+            "--pairs", type=positive_int, metavar="N", help=f"the most for an instance; default: {DEFAULT_PAIRS}"
+        )
         size = parser.add_mutually_exclusive_group()
         size.add_argument("--sample", type=positive_int, metavar="N", help="instances for labelers; default: all")
         size.add_argument("--ids", metavar="FILE", help="the sample as instance ids, one a line; it is then not random")
@@ -50,6 +56,9 @@ class Command(commands.Command):
             labelers_per_instance=wanted,
             subset=options["subset"],
             subquestions=options["subquestions"],
+            asks=options["ask"],
+            per_skill=options["per_skill"],
+            pairs_per_instance=options["pairs"],
         )
         instances, systems = counted(study.items.count(), "instance"), counted(study.systems.count(), "system")
         made = f"Study '{study}': {instances}, {systems}, {study.rubric}."
