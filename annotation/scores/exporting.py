@@ -32,6 +32,7 @@ _FIELDS = {
     "subsets": "criterion__item__instance__subsets",
     "ability": "criterion__skill__ability",
 }
+SHARED_FIELDS = {name: path for name, path in _FIELDS.items() if name not in ("system", "score")}  # With preferences.
 COLUMNS = (*_FIELDS, "position", "words", "scale")
 CHUNK = 2_000
 

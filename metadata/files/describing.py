@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from metadata.files import instances, responses, scores
+from metadata.files import instances, preferences, responses, scores
 from metadata.files.source import Source
 from metadata.files.table import Table
 from metadata.support.errors import Refused
 
-COLUMNS = {"instances": instances.COLUMNS, "responses": responses.COLUMNS, "scores": scores.COLUMNS}
-_LAYOUTS = {"instances": instances.LAYOUTS, "responses": responses.LAYOUTS, "scores": scores.LAYOUTS}
+_READERS = {"instances": instances, "responses": responses, "scores": scores, "preferences": preferences}
+COLUMNS = {kind: reader.COLUMNS for kind, reader in _READERS.items()}
 
 
 @dataclass
@@ -27,9 +27,9 @@ class Description:
 
 
 def describe(source: Source, kind: str) -> Description:
-    """`kind` is instances, responses or scores. Never refuses: it tells as much as could be made out."""
+    """`kind` is instances, responses, scores or preferences. Never refuses: it tells as much as could be made out."""
     columns = COLUMNS[kind]
-    table = Table(source, columns, _LAYOUTS[kind])
+    table = Table(source, columns, _READERS[kind].LAYOUTS)
     with suppress(Refused):
         next(table.rows, None)
     return Description(

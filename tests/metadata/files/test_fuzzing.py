@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from metadata.files import Source, describe
 from metadata.files.instances import read_instances
+from metadata.files.preferences import holds_preferences, read_preferences
 from metadata.files.responses import read_responses
 from metadata.files.scores import read_scores
 from metadata.support.errors import Refused
@@ -15,10 +16,13 @@ from tests.metadata.files.test_layouts import CHATS, REVIEW, SAMPLE, TASK, as_cs
 from tests.metadata.files.test_workbooks import HEADER, SHEET, book, rewritten
 
 ROUNDS = int(os.environ.get("FLASKEVAL_FUZZ_ROUNDS", 1_000))
-RECORDS = [TASK, REVIEW, SAMPLE, CHATS[0][0], CHATS[3][0], {"columns": HEADER, "data": [[1, "a", 4]]}]
+BATTLE = {"question_id": 1, "model_a": "y", "model_b": "x", "winner": "tie (bothbad)", "judge": "u"}
+RECORDS = [BATTLE, TASK, REVIEW, SAMPLE, CHATS[0][0], CHATS[3][0], {"columns": HEADER, "data": [[1, "a", 4]]}]
 TEXTS = [
     *(json.dumps(record) for record in RECORDS),
     *(as_csv([record]) for record in RECORDS),
+    "id,rater,kind,model_a,model_b,winner,when_a_first,when_b_first\n1,j,judge,x,y,a,a,tie\n1,j,judge,y,x,b,,\n",
+    "id,rater,model_a,model_b,winner_model_a,winner_model_b,winner_tie\n1,r,x,y,0,1,0\n",
     "id;skill;a;b\n1;Wit;4;n/a\n2;Wit;;3,5\n",
     "id,rater,score,run,time,scale,domain,text\n1,a,4,1,2024-01-01,1 to 5,['Math'],x\n",
     'annotation_id,annotator,lead_time,id,skill1,rating1,na1\n1,2,3.5,9,Wit,"[{""rating"":5}]",\n1,3,1,9,Wit,,N/A\n',
@@ -59,7 +63,8 @@ def test_damage_never_crashes_the_reader_or_reaches_the_database():
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         source = Source(f"seed-{seed}", some_file(chance), **chance.choice(OPTIONS[:2] * 2 + OPTIONS))
-        for kind, read in (READERS | {"scores": read_scores}).items():
+        holds_preferences(source)
+        for kind, read in (READERS | {"scores": read_scores, "preferences": read_preferences}).items():
             describe(source, kind)
             with suppress(Refused):
                 text = "".join(cell for row in read(source).rows for cell in row if isinstance(cell, str))
