@@ -16,11 +16,21 @@ from flaskeval.agreement.between_means import correlate_means
 from flaskeval.agreement.ceiling import Ceiling, ceiling, ceiling_across
 from flaskeval.agreement.chance import Kappa, gwet, kappa
 from flaskeval.agreement.comparing import Comparison, compare_systems, more_instances_for
+from flaskeval.agreement.contests import Record, WinRates, win_rates
 from flaskeval.agreement.corrected import corrected_means, worth
 from flaskeval.agreement.correlation import Correlation, correlate, spearman
 from flaskeval.agreement.estimate import Estimate, difference
 from flaskeval.agreement.means import group_means, mean_of_means
 from flaskeval.agreement.resampling import Resamples
+from flaskeval.agreement.strengths import Strengths, bradley_terry, elo
+from flaskeval.agreement.verdicts import (
+    JudgeAgreement,
+    PositionBias,
+    VerdictAgreement,
+    judge_agreement,
+    position_bias,
+    verdict_agreement,
+)
 
 __all__ = [
     "Agreement",
@@ -29,11 +39,18 @@ __all__ = [
     "Comparison",
     "Correlation",
     "Estimate",
+    "JudgeAgreement",
     "Kappa",
+    "PositionBias",
+    "Record",
     "Resamples",
+    "Strengths",
+    "VerdictAgreement",
+    "WinRates",
     "alpha",
     "alt_test",
     "best_constant",
+    "bradley_terry",
     "ceiling",
     "ceiling_across",
     "compare_systems",
@@ -41,12 +58,17 @@ __all__ = [
     "correlate",
     "correlate_means",
     "difference",
+    "elo",
     "group_means",
     "gwet",
+    "judge_agreement",
     "kappa",
     "mean_of_means",
     "more_instances_for",
     "ordinal_alpha",
+    "position_bias",
     "spearman",
+    "verdict_agreement",
+    "win_rates",
     "worth",
 ]

@@ -8,6 +8,7 @@ from flaskeval.agreement import Agreement, Ceiling, Correlation, Estimate
 from flaskeval.reports.beside_results import Beside
 from flaskeval.reports.judge_results import AltResult, AmongJudges, Biases, Confusion, Costs, JudgingRecord
 from flaskeval.reports.labeler_results import PanelFigures
+from flaskeval.reports.preferences.results import PreferenceFigures
 from flaskeval.reports.system_results import Correction, Plan, Ranking
 from flaskeval.reports.tag_results import TagChecks
 
@@ -137,6 +138,16 @@ class Report:
     tag_checks: TagChecks | None = None  # For a study with labelers' scores.
     style: dict[str, StyleFigures] = field(default_factory=dict)  # By judge.
     beside: Beside | None = None
+    preferences: PreferenceFigures | None = None  # With these, the figures above are those of no scores at all.
+
+    @property
+    def verdicts(self) -> int:
+        """How many scores or preferences it rests on."""
+        return self.preferences.preferences if self.preferences else self.counts.scores
+
+    @property
+    def noun(self) -> str:
+        return "preferences" if self.preferences else "scores"
 
     @property
     def warning(self) -> str:
@@ -144,6 +155,6 @@ class Report:
         if not self.simulated_raters:
             return ""
         return (
-            f"Simulated scores. The scores of {', '.join(self.simulated_raters)} were generated, not given by a person "
-            "or a model. Figures that rest on them are not findings."
+            f"Simulated {self.noun}. The {self.noun} of {', '.join(self.simulated_raters)} were generated, not given "
+            "by a person or a model. Figures that rest on them are not findings."
         )
