@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from annotation.models import Assignment, Criterion, Draw, Item, Panel, Round
 from annotation.panel.slots import lock_panel
+from annotation.preferences.pairs import copy_pairs
+from annotation.verdicts import kind_of
 from metadata.models import Instance
 from metadata.signals import instance_superseded, uses_wanted
 
@@ -20,12 +22,14 @@ def _items_of(instance: Instance) -> QuerySet[Item]:
 @receiver(uses_wanted)
 def describe_uses(instance: Instance, **_: Any) -> list[str]:
     uses = []
-    for item in _items_of(instance).annotate(scores=Count("criteria__scores")):
+    for item in _items_of(instance):
         if (item.retired and not item.quarantine_reason) or item.study.panel.state == Panel.State.CLOSED:
             uses.append(f"Study '{item.study}' is closed and keeps the text that it scored.")
         else:
-            so_far = f" Its {item.scores:,} scores of the old text are kept, but leave the figures."
-            uses.append(f"In study '{item.study}' the copy is scored afresh.{so_far if item.scores else ''}")
+            kind = kind_of(item.study)
+            given = kind.model.objects.filter(criterion__item=item).count()
+            so_far = f" Its {given:,} {kind.plural} of the old text are kept, but leave the figures."
+            uses.append(f"In study '{item.study}' the copy is scored afresh.{so_far if given else ''}")
     return uses
 
 
@@ -46,6 +50,7 @@ def _replace(item: Item, instance: Instance) -> None:
         old.pk: Criterion.objects.create(item=copy, skill_id=old.skill_id, subquestion=old.subquestion).pk
         for old in item.criteria.all()
     }
+    copy_pairs(item, copy)
     Draw.objects.bulk_create(
         Draw(
             round_id=draw.round_id,

@@ -62,11 +62,28 @@ def full_scores(sheet, score=4):
     return {"scores": [{"response": r["id"], "skill": s["key"], "score": pick(r, s)} for r, s in pairs]}
 
 
-def label(study, user, score=4, count=1, **extras):
-    """The user claims and submits up to `count` assignments, which are returned."""
+def full_preferences(sheet, merit=None):
+    """A complete submit of pairs or ranks. The higher `merit(response, skill)` wins; by default, the later text."""
+    merit = merit or (lambda response, _: response["text"])
+    rows, responses = [], sheet["responses"]
+    for skill in sheet["skills"]:
+        of = {response["id"]: merit(response, skill) for response in responses}
+        for pair in sheet.get("pairs", ()):
+            a, b = of[pair["a"]], of[pair["b"]]
+            rows.append({"pair": pair["id"], "skill": skill["key"], "winner": "tie" if a == b else "ab"[a < b]})
+        if sheet["asks"] == "ranking":
+            ranks = {place: 1 + sum(other > own for other in of.values()) for place, own in of.items()}
+            rows += [{"response": place, "skill": skill["key"], "rank": rank} for place, rank in ranks.items()]
+    return {"ranks" if sheet["asks"] == "ranking" else "preferences": rows}
+
+
+def label(study, user, score=4, count=1, merit=None, **extras):
+    """The user claims and submits up to `count` assignments, which are returned. `merit` decides comparisons."""
     done = []
     while len(done) < count and (assignment := claim_next(seat(study, user))):
-        submit_scores(assignment, full_scores(sheet(assignment), score) | extras)
+        shown = sheet(assignment)
+        answers = full_preferences(shown, merit) if study.compares else full_scores(shown, score)
+        submit_scores(assignment, answers | extras)
         done.append(assignment)
     return done
 

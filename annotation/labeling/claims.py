@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from annotation.labeling.eligibility import Offer, may_work, needs_welcome
 from annotation.labeling.known import assignments_behind, decide_calibration, is_check_due
-from annotation.models import Assignment, Draw, Panel, Rater, Round
+from annotation.models import Assignment, Draw, Panel, Rater, Round, Study
 from annotation.panel.slots import free_slot, lock_panel, slots_filled
+from annotation.preferences.pairs import pairs_in
 from metadata.models import Response
 
 State = Assignment.State
@@ -41,7 +42,7 @@ def claim_next(labeler: Rater) -> Assignment | None:
         chosen = _real_or_check(offer, panel, expired=unfinished)
     if chosen:
         chosen.state, chosen.claimed_at = State.HELD, chosen.claimed_at or timezone.now()
-        chosen.response_ids = chosen.response_ids or _shuffled_responses(chosen.draw)
+        chosen.response_ids = chosen.response_ids or _shuffled_responses(chosen.draw, labeler.study)
         chosen.save()
     return chosen
 
@@ -89,9 +90,14 @@ def _real(offer: Offer, panel: Panel, expired: list[Assignment]) -> Assignment |
     return assignment
 
 
-def _shuffled_responses(draw: Draw) -> list[int]:
-    systems = Round.systems.through.objects.filter(round=draw.round_id).values("system")
-    ids = list(Response.objects.filter(instance__items=draw.item_id, system__in=systems).values_list("pk", flat=True))
+def _shuffled_responses(draw: Draw, study: Study) -> list[int]:
+    if study.compares:
+        pairs = pairs_in(draw.round).filter(item=draw.item_id).values_list("response_a", "response_b")
+        ids = list({response for pair in pairs for response in pair})
+    else:
+        systems = Round.systems.through.objects.filter(round=draw.round_id).values("system")
+        answers = Response.objects.filter(instance__items=draw.item_id, system__in=systems)
+        ids = list(answers.values_list("pk", flat=True))
     # Not from the study's seed, from which a labeler could work out the systems.
     random.SystemRandom().shuffle(ids)
     return ids

@@ -1,10 +1,10 @@
 """What a labeler sends for an assignment, checked against it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from annotation.labeling.forms import Answers, Form, Verdicts, form_of, is_number
 from annotation.models import Assignment
-from annotation.scores.values import NOT_APPLICABLE, written
 from metadata.support.errors import Problem, Refused
 from metadata.vocabulary import DIFFICULTIES
 
@@ -16,28 +16,39 @@ Unit = tuple[int, int]  # A criterion's id and a response's.
 
 @dataclass
 class Entries:
-    scores: dict[Unit, int | None] = field(default_factory=dict)  # None is N/A
+    form: Form
+    answers: Answers
     comment: str = ""
     seconds: float | None = None
     domain_is_right: bool | None = None
     difficulty: int | None = None
 
-    def as_json(self, assignment: Assignment) -> dict[str, Any]:
-        """In the form that `read_entries` takes, which names responses only by their place."""
-        scores = [
-            {"response": assignment.response_ids.index(response) + 1, "skill": str(criterion), "score": written(value)}
-            for (criterion, response), value in self.scores.items()
+    @property
+    def verdicts(self) -> Verdicts:
+        return self.form.verdicts(self.answers)
+
+    def as_json(self) -> dict[str, Any]:
+        """In the shape that `read_entries` takes, which names responses only by their place."""
+        form = self.form
+        rows = [
+            {form.about: place, "skill": str(criterion), form.answer: answer}
+            for (criterion, place), answer in self.answers.items()
         ]
-        return vars(self) | {"scores": scores}
+        return {form.rows: rows} | {
+            name: value for name, value in vars(self).items() if name not in ("form", "answers")
+        }
 
 
-def read_entries(body: Any, assignment: Assignment, scale: range, *, complete: bool) -> Entries:
+def read_entries(body: Any, assignment: Assignment, *, complete: bool) -> Entries:
     """Not a serializer: the checks depend on the assignment, and this is the labeler's hot path."""
-    if not isinstance(body, dict) or not isinstance(body.get("scores"), list):
-        raise Refused(Problem("A list of scores is needed.", 'Send {"scores": [...]} as JSON.', field="scores"))
+    form, criteria = form_of(assignment), assignment.draw.criterion_ids
+    if not isinstance(body, dict) or not isinstance(body.get(form.rows), list):
+        cure = f'Send {{"{form.rows}": [...]}} as JSON.'
+        raise Refused(Problem(f"A list of {form.rows} is needed.", cure, field=form.rows))
     problems: list[Problem] = []
     entries = Entries(
-        scores=_scores(body["scores"], assignment, scale, problems),
+        form,
+        _answers(body[form.rows], form, criteria, problems),
         comment=checked_text(body, "comment", problems),
         seconds=checked_seconds(body, problems),
         domain_is_right=body.get("domain_is_right"),
@@ -45,14 +56,18 @@ def read_entries(body: Any, assignment: Assignment, scale: range, *, complete: b
     )
     if not isinstance(entries.domain_is_right, bool | None):
         problems.append(Problem("This must be true or false.", field="domain_is_right"))
-    if entries.difficulty is not None and not (_is_number(entries.difficulty) and entries.difficulty in DIFFICULTIES):
+    if entries.difficulty is not None and not (is_number(entries.difficulty) and entries.difficulty in DIFFICULTIES):
         problems.append(Problem(f"This must be a whole number from 1 to {len(DIFFICULTIES)}.", field="difficulty"))
     if complete and not problems:
         problems += [
-            Problem(f"Response {place} has no score for skill '{criterion}'.", "Give one, or N/A.", field="scores")
-            for place, response in enumerate(assignment.response_ids, 1)
-            for criterion in assignment.draw.criterion_ids
-            if (criterion, response) not in entries.scores
+            Problem(
+                f"{form.about.capitalize()} {place} has no {form.answer} for skill '{criterion}'.",
+                form.cure,
+                field=form.rows,
+            )
+            for place in range(1, form.size + 1)
+            for criterion in criteria
+            if (criterion, place) not in entries.answers
         ]
     if problems:
         raise Refused(problems)
@@ -77,7 +92,7 @@ def checked_count(body: dict[str, Any], name: str) -> int | None:
 
 def checked_seconds(body: dict[str, Any], problems: list[Problem]) -> float | None:
     seconds = body.get("seconds")
-    if seconds is not None and not (_is_number(seconds) and 0 <= seconds <= LONGEST_SECONDS):
+    if seconds is not None and not (is_number(seconds) and 0 <= seconds <= LONGEST_SECONDS):
         problems.append(Problem(f"This must be a number from 0 to {LONGEST_SECONDS}.", field="seconds"))
     return seconds
 
@@ -91,28 +106,24 @@ def checked_text(body: dict[str, Any], name: str, problems: list[Problem]) -> st
     return text.encode(errors="replace").decode().replace("\0", "")
 
 
-def _scores(rows: list[Any], assignment: Assignment, scale: range, problems: list[Problem]) -> dict[Unit, int | None]:
-    responses = {str(place): response for place, response in enumerate(assignment.response_ids, 1)}
-    criteria = {str(criterion): criterion for criterion in assignment.draw.criterion_ids}
-    scores: dict[Unit, int | None] = {}
+def _answers(rows: list[Any], form: Form, criterion_ids: list[int], problems: list[Problem]) -> Answers:
+    places = {str(place): place for place in range(1, form.size + 1)}
+    criteria = {str(criterion): criterion for criterion in criterion_ids}
+    answers: Answers = {}
     for index, row in enumerate(rows):
         row = row if isinstance(row, dict) else {}
-        response, criterion = responses.get(str(row.get("response"))), criteria.get(str(row.get("skill")))
-        score = row.get("score")
-        if response is None:
-            fault = "response", f"This must be one of the assignment's responses: {', '.join(responses)}."
+        place, criterion = places.get(str(row.get(form.about))), criteria.get(str(row.get("skill")))
+        answer = row.get(form.answer)
+        if place is None:
+            fault = form.about, f"This must be one of the assignment's {form.about}s: {', '.join(places)}."
         elif criterion is None:
             fault = "skill", f"This must be one of the assignment's keys: {', '.join(criteria)}."
-        elif score != NOT_APPLICABLE and not (_is_number(score) and score in scale):
-            fault = "score", f'This must be a whole number from {scale[0]} to {scale[-1]}, or "{NOT_APPLICABLE}".'
-        elif (criterion, response) in scores:
-            fault = "score", "This response and skill have a score already."
+        elif not form.allows(answer):
+            fault = form.answer, f"This must be {form.allowed}."
+        elif (criterion, place) in answers:
+            fault = form.answer, f"This {form.about} and skill have a {form.answer} already."
         else:
-            scores[criterion, response] = None if score == NOT_APPLICABLE else int(row["score"])
+            answers[criterion, place] = int(answer) if isinstance(answer, float) else answer
             continue
-        problems.append(Problem(fault[1], field=f"scores[{index}].{fault[0]}"))
-    return scores
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+        problems.append(Problem(fault[1], field=f"{form.rows}[{index}].{fault[0]}"))
+    return answers

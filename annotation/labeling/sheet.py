@@ -3,23 +3,24 @@
 from string import ascii_uppercase
 from typing import Any
 
+from annotation.labeling.forms import form_of
 from annotation.labeling.known import grade
 from annotation.labeling.masking import masked
 from annotation.labeling.work import stored_entries
 from annotation.models import Assignment, Criterion, Round
-from annotation.scores.values import written
 from metadata.models import Instance, Response
 from metadata.support.formatting import formatted, formatted_guidelines
 from metadata.vocabulary import DIFFICULTIES, DIFFICULTY_DESCRIPTIONS
 
 
 def sheet(assignment: Assignment) -> dict[str, Any]:
-    study = assignment.rater.study
+    study, form = assignment.rater.study, form_of(assignment)
     instance = Instance.objects.get(items=assignment.draw.item_id)
     texts = dict(Response.objects.filter(pk__in=assignment.response_ids).values_list("pk", "text"))
     criteria = Criterion.objects.filter(pk__in=assignment.draw.criterion_ids).select_related("skill")
     return {
         "id": assignment.pk,
+        **form.on_sheet(),
         "instruction": instance.instruction,
         "reference": instance.reference,
         "context": instance.context,
@@ -34,7 +35,7 @@ def sheet(assignment: Assignment) -> dict[str, Any]:
         "practice": assignment.draw.round.purpose == Round.Purpose.CALIBRATION,
         "flagged": bool(assignment.flag),
         "edition": assignment.edition,
-        "draft": assignment.draft or (stored_entries(assignment).as_json(assignment) if assignment.edition else None),
+        "draft": assignment.draft or (stored_entries(assignment, form).as_json() if assignment.edition else None),
     }
 
 
@@ -48,18 +49,13 @@ def feedback(assignment: Assignment) -> list[dict[str, Any]] | None:
     """The known scores and their reasons, after a calibration item and after nothing else."""
     if assignment.draw.round.purpose != Round.Purpose.CALIBRATION:
         return None
-    rows: list[dict[str, Any]] = [
-        {
-            "response": assignment.response_ids.index(each.response) + 1,
-            "skill": str(each.criterion),
-            "score": written(each.value),
-            "known": written(each.known),
-            "reason": each.reason,
-            "right": each.is_right,
-        }
+    form = form_of(assignment)
+    rows = [
+        form.beside_known(each.response, each.value, each.known)
+        | {"skill": str(each.criterion), "reason": each.reason, "right": each.is_right}
         for each in grade(assignment.scores.order_by("criterion"), assignment.rater.study.panel)
     ]
-    return sorted(rows, key=lambda row: row["response"])
+    return sorted(rows, key=lambda row: [row.get(place, 0) for place in ("response", "a", "b")])
 
 
 def letter(index: int) -> str:

@@ -10,10 +10,12 @@ from django.utils import timezone
 from annotation.labeling.claims import release_overdue, renew
 from annotation.labeling.eligibility import WITH_KNOWN_SCORES
 from annotation.labeling.entries import Entries, checked_count, read_entries, read_reason
+from annotation.labeling.forms import Form, Verdicts
 from annotation.labeling.known import decide_calibration
-from annotation.models import Assignment, Draw, EarlierScore, Panel, Rater, Round, Score
+from annotation.models import Assignment, Draw, Panel, Rater, Round
 from annotation.panel.dealing import deal
 from annotation.panel.slots import free_slot, lock_panel
+from annotation.verdicts import VerdictKind, kind_of
 from metadata.support.errors import Conflict
 
 State = Assignment.State
@@ -27,12 +29,12 @@ def save_draft(assignment: Assignment, body: Any) -> None:
     Drafts can arrive out of order. One from before a submit has an older `edition`, and one that was overtaken has a
     lower `version`: neither changes anything.
     """
-    entries = _entries(assignment, body, complete=False)
+    entries = read_entries(body, assignment, complete=False)
     edition, version = checked_count(body, "edition") or 0, checked_count(body, "version")
     with _locked(assignment) as panel:
         if edition != assignment.edition or (version is not None and version < assignment.draft.get("version", 0)):
             return
-        assignment.draft = entries.as_json(assignment) | {"version": version or 0}
+        assignment.draft = entries.as_json() | {"version": version or 0}
         renew(assignment, panel)
         assignment.save(update_fields=["draft", "expires_at"])
 
@@ -42,16 +44,17 @@ def discard_draft(assignment: Assignment) -> None:
 
 
 def submit_scores(assignment: Assignment, body: Any) -> None:
-    """Store a complete set of scores. Work that can no longer count is kept aside, and the Conflict says why."""
-    entries = _entries(assignment, body, complete=True)
+    """Store complete scores or preferences. Work that can no longer count is kept aside, and a Conflict says why."""
+    entries = read_entries(body, assignment, complete=True)
     with _locked(assignment) as panel:
         if assignment.state == State.SUBMITTED:
-            if stored_entries(assignment).scores != entries.scores:
-                raise Conflict("This instance was already submitted with other scores. Revise it to change them.")
+            if _stored_verdicts(assignment, entries.form.kind) != entries.verdicts:
+                other = f"other {entries.form.rows}"
+                raise Conflict(f"This instance was already submitted with {other}. Revise it to change them.")
             return
         if obstacle := _obstacle(assignment, panel):
             assignment.state, assignment.slot, assignment.expires_at = State.SET_ASIDE, None, None
-            assignment.draft, assignment.seconds = entries.as_json(assignment), entries.seconds
+            assignment.draft, assignment.seconds = entries.as_json(), entries.seconds
             assignment.save()
         else:
             _store(assignment, entries, panel)
@@ -60,27 +63,24 @@ def submit_scores(assignment: Assignment, body: Any) -> None:
 
 
 def revise_scores(assignment: Assignment, body: Any) -> None:
-    """Change submitted scores. What each one was before is kept."""
-    entries = _entries(assignment, body, complete=True)
+    """Change submitted scores or preferences. What each one was before is kept."""
+    entries = read_entries(body, assignment, complete=True)
     with _locked(assignment) as panel:
         check_revisable(assignment, panel)
-        changed = [s for s in assignment.scores.all() if s.value != entries.scores[s.criterion_id, s.response_id]]
-        EarlierScore.objects.bulk_create(EarlierScore(score=score, value=score.value) for score in changed)
-        for score in changed:
-            score.value = entries.scores[score.criterion_id, score.response_id]
-        Score.objects.bulk_update(changed, ["value"])
+        _replace_verdicts(assignment, entries)
         _close_edition(assignment, entries)
 
 
 def check_revisable(assignment: Assignment, panel: Panel) -> None:
+    given = kind_of(assignment.rater.study).plural
     if assignment.state != State.SUBMITTED or not assignment.edition:
-        raise Conflict("Only scores that you submitted can be revised.")
+        raise Conflict(f"Only {given} that you submitted can be revised.")
     if panel.state == Panel.State.CLOSED:
-        raise Conflict("The study has closed, so its scores can no longer be revised.")
+        raise Conflict(f"The study has closed, so its {given} can no longer be revised.")
     if assignment.draw.round.purpose == Round.Purpose.CALIBRATION:
         raise Conflict("Practice cannot be revised once its answers have been shown.")
     if assignment.draw.round.purpose == Round.Purpose.PILOT and not assignment.draw.round.is_open:
-        raise Conflict("The pilot has ended, so its scores can no longer be revised.")
+        raise Conflict(f"The pilot has ended, so its {given} can no longer be revised.")
     if not assignment.rater.on_panel:
         raise Conflict("You are no longer on this study's panel.")
 
@@ -118,14 +118,28 @@ def set_avoids_sensitive(labeler: Rater, avoids: bool) -> None:
     deal(labeler.study)
 
 
-def stored_entries(assignment: Assignment) -> Entries:
-    rows = assignment.scores.values_list("criterion", "response", "value")
-    scores = {(criterion, response): None if value is None else int(value) for criterion, response, value in rows}
-    return Entries(scores, assignment.comment, assignment.seconds, assignment.domain_is_right, assignment.difficulty)
+def stored_entries(assignment: Assignment, form: Form) -> Entries:
+    # By place: the database's own order follows the responses' ids, and so their systems.
+    answers = dict(sorted(form.answers(_stored_verdicts(assignment, form.kind)).items(), key=lambda row: row[0][::-1]))
+    extras = assignment.comment, assignment.seconds, assignment.domain_is_right, assignment.difficulty
+    return Entries(form, answers, *extras)
 
 
-def _entries(assignment: Assignment, body: Any, *, complete: bool) -> Entries:
-    return read_entries(body, assignment, assignment.rater.study.rubric.scale, complete=complete)
+def _stored_verdicts(assignment: Assignment, kind: VerdictKind) -> Verdicts:
+    rows = kind.model.objects.filter(assignment=assignment).values_list("criterion", kind.subject, kind.value)
+    return {(criterion, subject): value for criterion, subject, value in rows}
+
+
+def _replace_verdicts(assignment: Assignment, entries: Entries) -> None:
+    kind, verdicts, changed, earlier = entries.form.kind, entries.verdicts, [], []
+    for row in kind.model.objects.filter(assignment=assignment):
+        old, new = getattr(row, kind.value), verdicts[row.criterion_id, getattr(row, kind.subject)]
+        if old != new:
+            earlier.append(kind.earlier(**{kind.noun: row, kind.value: old}))
+            setattr(row, kind.value, new)
+            changed.append(row)
+    kind.earlier.objects.bulk_create(earlier)
+    kind.model.objects.bulk_update(changed, [kind.value])
 
 
 @contextmanager
@@ -157,17 +171,17 @@ def _obstacle(assignment: Assignment, panel: Panel) -> str:
 
 
 def _store(assignment: Assignment, entries: Entries, panel: Panel) -> None:
-    share = None if entries.seconds is None else round(entries.seconds / len(entries.scores), 3)
-    Score.objects.bulk_create(
-        Score(
+    kind, verdicts = entries.form.kind, entries.verdicts
+    share = None if entries.seconds is None else round(entries.seconds / len(verdicts), 3)
+    kind.model.objects.bulk_create(
+        kind.model(
             rater_id=assignment.rater_id,
             assignment=assignment,
             criterion_id=criterion,
-            response_id=response,
-            value=value,
             seconds=share,
+            **{kind.subject: subject, kind.value: value},
         )
-        for (criterion, response), value in entries.scores.items()
+        for (criterion, subject), value in verdicts.items()
     )
     assignment.state, assignment.submitted_at, assignment.expires_at = State.SUBMITTED, timezone.now(), None
     _close_edition(assignment, entries)

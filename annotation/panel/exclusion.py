@@ -1,24 +1,23 @@
 """Taking a rater's scores out of the figures, and putting them back without giving any instance a label too many."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from annotation.labeling.claims import release_overdue
-from annotation.models import Assignment, Panel, Rater, Round, Score, Study
+from annotation.models import Assignment, Panel, Rater, Round, Study
 from annotation.panel.dealing import deal
 from annotation.panel.members import hand_back_work
 from annotation.panel.slots import (
     lock_panel,
     lowest_free,
-    responses_by_item,
     seat_imported_labelers,
     settle,
     slots_filled,
     slotted_draws,
+    subjects_by_item,
 )
+from annotation.verdicts import kind_of
 from metadata.support.errors import Problem, Refused
 
 State = Assignment.State
@@ -43,7 +42,7 @@ def exclude_rater(rater: Rater, reason: str) -> None:
     seat_imported_labelers(study, panel)
     full = slotted_draws(study).alias(filled=slots_filled(state=State.SUBMITTED))
     refilled = set(full.filter(filled__gte=panel.labelers_per_instance).values_list("pk", flat=True))
-    _mark_scores(study, [each for each in vacated if each.draw_id not in refilled], lost_slot=True)
+    _mark_verdicts(study, [each for each in vacated if each.draw_id not in refilled], lost_slot=True)
 
     return_lost_slots(study, panel)
     settle(slotted_draws(study), panel)
@@ -64,9 +63,8 @@ def undo_exclusion(rater: Rater) -> int:
 
 
 def instances_left_out(rater: Rater) -> int:
-    return (
-        Score.objects.real(rater.study).filter(rater=rater, lost_slot=True).values("criterion__item").distinct().count()
-    )
+    left_out = kind_of(rater.study).model.objects.real(rater.study).filter(rater=rater, lost_slot=True)
+    return int(left_out.values("criterion__item").distinct().count())
 
 
 def return_lost_slots(study: Study, panel: Panel) -> None:
@@ -86,28 +84,30 @@ def return_lost_slots(study: Study, panel: Panel) -> None:
             taken[assignment.draw_id].append(assignment.slot)
             returned.append(assignment)
     Assignment.objects.bulk_update(returned, ["slot"], batch_size=500)
-    _mark_scores(study, returned, lost_slot=False)
+    _mark_verdicts(study, returned, lost_slot=False)
 
 
-def _mark_scores(study: Study, assignments: list[Assignment], *, lost_slot: bool) -> None:
-    """An imported labeler's scores are not tied to the assignment that seats them, so they are found by their units."""
+def _mark_verdicts(study: Study, assignments: list[Assignment], *, lost_slot: bool) -> None:
+    """An imported labeler's are not tied to the assignment that seats them, so they are found by their units."""
+    verdicts = kind_of(study).model.objects
     for ids in _batches([assignment.pk for assignment in assignments]):
-        Score.objects.filter(assignment__in=ids).update(lost_slot=lost_slot)
+        verdicts.filter(assignment__in=ids).update(lost_slot=lost_slot)
     if seats := [assignment for assignment in assignments if not assignment.edition]:
-        imported = Score.objects.filter(assignment=None, rater__in={seat.rater_id for seat in seats})
-        for ids in _batches(_scores_behind(seats, imported, study.rounds.filter(purpose=Round.Purpose.REAL))):
-            Score.objects.filter(pk__in=ids).update(lost_slot=lost_slot)
+        for ids in _batches(_imported_behind(seats, study)):
+            verdicts.filter(pk__in=ids).update(lost_slot=lost_slot)
 
 
-def _scores_behind(seats: list[Assignment], scores: QuerySet[Score], rounds: Iterable[Round]) -> list[int]:
-    responses = {round_.pk: responses_by_item(round_) for round_ in rounds}
+def _imported_behind(seats: list[Assignment], study: Study) -> list[int]:
+    subjects = {round_.pk: subjects_by_item(round_) for round_ in study.rounds.filter(purpose=Round.Purpose.REAL)}
     units = {
-        (seat.rater_id, criterion, response)
+        (seat.rater_id, criterion, subject)
         for seat in seats
         for criterion in seat.draw.criterion_ids
-        for response in responses.get(seat.draw.round_id, {}).get(seat.draw.item_id, ())
+        for subject in subjects.get(seat.draw.round_id, {}).get(seat.draw.item_id, ())
     }
-    return [row[0] for row in scores.values_list("pk", "rater", "criterion", "response") if row[1:] in units]
+    kind = kind_of(study)
+    imported = kind.model.objects.filter(assignment=None, rater__in={seat.rater_id for seat in seats})
+    return [row[0] for row in imported.values_list("pk", "rater", "criterion", kind.subject) if row[1:] in units]
 
 
 def _batches(ids: list[int]) -> list[list[int]]:

@@ -13,6 +13,8 @@ from annotation.panel.sample import (
     first_of,
 )
 from annotation.panel.slots import lock_panel
+from annotation.preferences.asking import check_asking
+from annotation.preferences.pairs import add_pairs_of
 from annotation.studies import systems_named
 from metadata.support.errors import Conflict, Problem, Refused
 
@@ -83,11 +85,16 @@ def end_pilot(study: Study) -> Round:
 
 
 def add_system(study: Study, name: str) -> Round | None:
-    """A further round has only its responses, on all that is drawn. Before launch it needs none, and gets None."""
+    """A further round has only its responses, on all that is drawn. Before launch it needs none, and gets None.
+
+    In a study that compares, that round has its pairs with the other systems.
+    """
     [system] = systems_named(study.dataset, [name])
     with changing_rounds(study) as panel:
         if study.systems.filter(pk=system.pk).exists():
             raise Refused(f"'{system}' is in the study already.")
+        before = study.systems.count()
+        check_asking(study.asks, before + 1)
         answered = criteria_by_item(study, item__instance__responses__system=system)
         drawn = drawn_criteria(study)
         selection = {item: kept for item, ids in answered.items() if (kept := [pk for pk in ids if pk in drawn])}
@@ -95,8 +102,12 @@ def add_system(study: Study, name: str) -> Round | None:
             cure = "Load its responses to them first, with import_responses."
             raise Refused(Problem(f"'{system}' has answered none of the sample's instances.", cure))
         study.systems.add(system)
+        if study.compares:
+            add_pairs_of(study, system)
         real = study.rounds.filter(purpose=Purpose.REAL)
-        if panel.state == Panel.State.DRAFT and not Assignment.objects.filter(draw__round__in=real).exists():
+        is_untouched = panel.state == Panel.State.DRAFT and not Assignment.objects.filter(draw__round__in=real).exists()
+        # One that came during a pilot has a round of its own, and joining that too would draw this one twice.
+        if is_untouched and all(round_.systems.count() == before for round_ in real):
             for round_ in real:
                 round_.systems.add(system)
             return None

@@ -17,6 +17,7 @@ from annotation.panel.dealing import deal
 from annotation.panel.sample_ids import items_listed
 from annotation.panel.slots import lock_panel, seat_imported_labelers
 from annotation.panel.status import real_draws
+from annotation.verdicts import kind_of
 from metadata.files import Source
 from metadata.models import System
 from metadata.support.errors import Conflict, Problem, Refused
@@ -71,7 +72,7 @@ def criteria_by_item(study: Study, *, without: Iterable[int] = (), **conditions:
 def work_has_begun(study: Study) -> bool:
     """Dealt work and imported scores do not count: both find their place again in a new sample."""
     real = Assignment.objects.filter(draw__round__study=study, draw__round__purpose=Round.Purpose.REAL)
-    return real.filter(Q(claimed_at__isnull=False) | Q(scores__isnull=False)).exists()
+    return real.filter(Q(claimed_at__isnull=False) | Q(**{f"{kind_of(study).plural}__isnull": False})).exists()
 
 
 def resize_sample(study: Study, size: int) -> Round:

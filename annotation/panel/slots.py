@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from annotation.models import Assignment, Draw, Panel, Rater, Round, Score, Study
+from annotation.models import Assignment, Draw, Panel, Rater, Round, Study
+from annotation.preferences.pairs import pairs_by_item
+from annotation.verdicts import kind_of
 from metadata.models import Response
 
 State = Assignment.State
@@ -50,20 +52,21 @@ def settle(draws: QuerySet[Draw], panel: Panel) -> None:
 def seat_imported_labelers(study: Study, panel: Panel) -> None:
     """An imported labeler who scored all of a draw fills a free slot. Nobody is asked for what they already scored."""
     scored: dict[int, dict[int, set[tuple[int, int]]]] = defaultdict(lambda: defaultdict(set))
-    imported = Score.objects.counted(study).filter(assignment=None, rater__kind=Rater.Kind.HUMAN)
-    for item, rater, criterion, response in imported.values_list("criterion__item", "rater", "criterion", "response"):
-        scored[item][rater].add((criterion, response))
+    kind = kind_of(study)
+    imported = kind.model.objects.counted(study).filter(assignment=None, rater__kind=Rater.Kind.HUMAN)
+    for item, rater, criterion, subject in imported.values_list("criterion__item", "rater", "criterion", kind.subject):
+        scored[item][rater].add((criterion, subject))
     if not scored:
         return
 
     for round_ in study.rounds.filter(purpose=Round.Purpose.REAL):
-        responses = responses_by_item(round_)
+        subjects = subjects_by_item(round_)
         attempts: dict[int, dict[int, Assignment]] = defaultdict(dict)
         for attempt in Assignment.objects.filter(draw__round=round_).only("draw", "rater", "slot", "state"):
             attempts[attempt.draw_id][attempt.rater_id] = attempt
         new = []
         for draw in round_.draws.all():
-            units = {(criterion, response) for criterion in draw.criterion_ids for response in responses[draw.item_id]}
+            units = {(criterion, subject) for criterion in draw.criterion_ids for subject in subjects[draw.item_id]}
             for rater, theirs in sorted(scored.get(draw.item_id, {}).items()):
                 if theirs.isdisjoint(units):
                     continue
@@ -92,8 +95,10 @@ def _slot_for_finished(attempt: Assignment, by_rater: dict[int, Assignment], pan
     return slot
 
 
-def responses_by_item(round_: Round) -> dict[int, list[int]]:
-    """The ids of the responses that the round's labelers see, for each item drawn."""
+def subjects_by_item(round_: Round) -> dict[int, list[int]]:
+    """The ids of the responses that the round's labelers score, or of the pairs they compare, for each item drawn."""
+    if round_.study.compares:
+        return pairs_by_item(round_)
     by_item = defaultdict(list)
     shown = Response.objects.filter(system__in=round_.systems.all(), instance__items__draws__round=round_)
     for item, response in shown.values_list("instance__items", "pk"):

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db.models import F
 
+from annotation.labeling.forms import FORMS
 from annotation.models import (
     Assignment,
     Criterion,
@@ -77,15 +78,17 @@ def _not_in_flight(call: Row) -> Row:
 
 
 def _draft(draft: Row, translate: Translate) -> Row:
-    if not draft:
-        return draft
-    scores = [each | {"skill": str(translate(Criterion, int(each["skill"])))} for each in draft["scores"]]
-    return draft | {"scores": scores}
+    return draft | {
+        form.rows: [each | {"skill": str(translate(Criterion, int(each["skill"])))} for each in draft[form.rows]]
+        for form in FORMS
+        if form.rows in draft
+    }
 
 
 def _is_draft(draft: Any) -> bool:
-    entry = {"response": int, "skill": lambda key: fits(key, str) and key.isdecimal() and len(key) < 19}
-    return draft == {} or fits(draft, {"scores": [entry]})
+    skill = {"skill": lambda key: fits(key, str) and key.isdecimal() and len(key) < 19}
+    shapes = {form.rows: [{form.about: int} | skill] for form in FORMS if fits(draft, dict) and form.rows in draft}
+    return draft == {} or (len(shapes) == 1 and fits(draft, shapes))
 
 
 def _settings_of(kind: Any) -> Callable[[Any], bool]:

@@ -13,7 +13,7 @@ from annotation.models import Assignment, Panel, Score, Study
 from annotation.panel.members import add_labelers
 from annotation.panel.rounds import add_system, end_pilot, save_guidelines, start_pilot
 from annotation.panel.sample import add_listed, grow_sample, replace_sample, resize_sample, skill_counts, top_up
-from annotation.panel.slots import responses_by_item
+from annotation.panel.slots import subjects_by_item
 from annotation.studies import create_study
 from metadata.files import Source
 from metadata.support.errors import Conflict, Refused
@@ -54,7 +54,7 @@ def real_units(study):
         for round_ in study.rounds.filter(purpose="real")
         for draw in round_.draws.all()
         for criterion in draw.criterion_ids
-        for response in responses_by_item(round_)[draw.item_id]
+        for response in subjects_by_item(round_)[draw.item_id]
     )
 
 
