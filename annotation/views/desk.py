@@ -1,4 +1,4 @@
-"""A labeler's pages: the welcome, the desk, and their earlier scores."""
+"""A labeler's pages: the welcome, the desk, and their earlier work."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from annotation.labeling.sheet import sheet
 from annotation.labeling.welcome import complete_welcome
 from annotation.labeling.work import check_revisable, set_avoids_sensitive
 from annotation.listing import submitted_by
-from annotation.models import Assignment, Panel, Rater
+from annotation.models import Assignment, Panel, Rater, Study
 from metadata.support.access import SignedInRequest
 from metadata.support.formatting import formatted_guidelines
 from metadata.support.forms import refusals_on
@@ -46,12 +46,15 @@ def desk(request: SignedInRequest, name: str) -> HttpResponse:
 def _desk(request: SignedInRequest, labeler: Rater, assignment: Assignment | None) -> HttpResponse:
     start = {
         "study": labeler.study.name,
+        "asks": labeler.study.asks,
         # Names this labeler's entries in the browser's storage, apart from those of any other installation.
         "seat": f"{labeler.pk}-{labeler.study.created_at.timestamp()}",
         "sheet": sheet(assignment) if assignment else None,
         "previous": submitted_by(labeler).values_list("pk", flat=True).first(),
     }
-    return render(request, "annotation/desk.html", {"study": labeler.study, "start": start})
+    # In a ranking the letters name responses, so the tools' letters take Shift.
+    shift = "⇧" if labeler.study.asks == Study.Asks.RANKING else ""
+    return render(request, "annotation/desk.html", {"study": labeler.study, "start": start, "shift": shift})
 
 
 def history(request: SignedInRequest, name: str) -> HttpResponse:

@@ -1,7 +1,10 @@
 // The labeling page: what each key and button does.
-import { drawFeedback, drawPanes, drawStep, drawTexts, enlarge, scrollText, showScreen } from "./bench.js";
+import { announce, drawStep, showScreen } from "./bench.js";
 import { byId } from "./dom.js";
 import { Draft, sendLeftovers, storage } from "./draft.js";
+import { drawFeedback } from "./feedback.js";
+import { keyOf } from "./keyboard.js";
+import { drawPanes, drawTexts, enlarge, enlargeNext, scrollText } from "./panes.js";
 import { send, showSaving } from "./server.js";
 import { stepsOf } from "./steps.js";
 
@@ -11,6 +14,8 @@ const study = `studies/${encodeURIComponent(start.study)}`;
 const draftPrefix = `flaskeval:${start.seat}:draft:`;
 const viewKey = `flaskeval:${start.seat}:view`;
 const view = storage.get(viewKey) ?? {};
+const compares = start.asks !== "scores";
+const ranks = start.asks === "ranking";
 
 let sheet, draft, steps, cursor;
 let previous = start.previous;
@@ -18,14 +23,15 @@ let previous = start.previous;
 let busy = false;
 
 const isShowing = (id) => !byId(id).hidden;
-const isOpen = (step) => step.read(draft.entries) === undefined;
+const isOpen = (step) => !step.isDone(draft.entries);
+const isBegun = (step) => step.mark(draft.entries) !== undefined;
 const tell = (words) => Object.assign(byId("news"), { textContent: words, hidden: !words });
 
 function begin(next) {
   sheet = next;
   draft = next && new Draft(next, draftPrefix);
   byId("mode").hidden = !(next?.edition || next?.practice);
-  byId("mode").textContent = next?.edition ? "Revising earlier scores" : "Practice";
+  byId("mode").textContent = next?.edition ? `Revising earlier ${compares ? "answers" : "scores"}` : "Practice";
   showProgress();
   if (!next) return showScreen(null);
   byId("guidelines").innerHTML = sheet.guidelines;
@@ -33,7 +39,7 @@ function begin(next) {
   byId("skip-button").hidden = sheet.practice;
   byId("flag-button").classList.toggle("filled", sheet.flagged);
   steps = stepsOf(sheet);
-  if (sheet.sensitive && !view.showSensitive && !draft.entries.scores.length) showScreen("sensitive");
+  if (sheet.sensitive && !view.showSensitive && !steps.some(isBegun)) showScreen("sensitive");
   else reveal();
 }
 
@@ -59,7 +65,7 @@ async function showProgress() {
   const { ok, data } = await send("GET", `${study}/progress/`, undefined, { quietly: true });
   if (!ok) return location.assign("/");
   Object.assign(byId("progress"), { max: data.total || 1, value: data.done, hidden: data.total === null });
-  const outOf = data.total === null ? "scored" : `of ${data.total.toLocaleString("en")}`;
+  const outOf = data.total === null ? "done" : `of ${data.total.toLocaleString("en")}`;
   byId("tally").textContent = `${data.done.toLocaleString("en")} ${outOf}`;
   if (sheet) return;
   if (data.state === "welcome") return location.reload();
@@ -84,19 +90,30 @@ function moveGroup(direction) {
   if (target.length) moveTo(steps.indexOf(target[place] ?? target[0]));
 }
 
-function choose(key) {
-  const option = steps[cursor].options.find((each) => each.key === key);
-  if (!option) return;
-  draft.change((entries) => steps[cursor].write(entries, option.value));
+function optionFor(key) {
+  const options = steps[cursor].options(draft.entries);
+  return options.find((each) => each.key === key) ?? options.find((each) => each.alias === key);
+}
+
+function edit(change) {
+  draft.change(change);
+  announce(steps[cursor], draft.entries);
+  moveTo(cursor);
+}
+
+function choose(option) {
+  if (option.disabled) return;
+  edit((entries) => steps[cursor].press(entries, option));
   tell("");
+  if (isOpen(steps[cursor])) return;
+  if (ranks) enlarge(null);
   const missed = steps.findIndex(isOpen);
   moveTo(cursor === steps.length - 1 && missed >= 0 ? missed : cursor + 1);
 }
 
 function takeBack() {
-  if (isOpen(steps[cursor]) && cursor > 0) cursor -= 1;
-  draft.change((entries) => steps[cursor].write(entries, undefined));
-  moveTo(cursor);
+  if (!isBegun(steps[cursor]) && cursor > 0) cursor -= 1;
+  edit(steps[cursor].takeBack);
 }
 
 async function act(work) {
@@ -118,12 +135,13 @@ async function fetchNext() {
 }
 
 async function submit() {
+  if (isOpen(steps[cursor]) && steps[cursor].conclude) edit(steps[cursor].conclude);
   if (steps.some(isOpen)) return moveTo(steps.findIndex(isOpen));
   const intent = sheet.edition ? "revise" : "submit";
   draft.keep(intent);
   showSaving("Saving…");
   const answer = await send("POST", `assignments/${sheet.id}/${intent}/`, draft.entries);
-  if (!answer.ok) tell(answer.data?.detail ?? "The server refused these scores. Reload the page and try again.");
+  if (!answer.ok) tell(answer.data?.detail ?? "The server refused these entries. Reload the page and try again.");
   if (!answer.ok && answer.status !== 409) return showSaving("Not saved");
   draft.close();
   if (answer.data.feedback) {
@@ -181,9 +199,9 @@ async function revisePrevious() {
 function setView(changes) {
   storage.set(viewKey, Object.assign(view, changes));
   for (const name of ["format", "sideBySide"]) {
-    document.querySelector(`[data-do=${name}]`).setAttribute("aria-pressed", Boolean(view[name]));
+    document.querySelector(`[data-do=${name}]`)?.setAttribute("aria-pressed", Boolean(view[name]));
   }
-  byId("bench").classList.toggle("side-by-side", Boolean(view.sideBySide));
+  byId("bench").classList.toggle("side-by-side", Boolean(view.sideBySide) && !compares);
 }
 
 const actions = {
@@ -193,6 +211,7 @@ const actions = {
   flag: () => act(flag),
   previous: () => act(revisePrevious),
   reveal,
+  takeBack,
   revealAll() {
     setView({ showSensitive: true });
     reveal();
@@ -218,16 +237,18 @@ const keysByScreen = {
   bench: {
     Enter: actions.submit,
     Backspace: takeBack,
+    Delete: () => edit(steps[cursor].clear ?? steps[cursor].takeBack),
     ArrowUp: () => moveTo(cursor - 1),
     ArrowDown: () => moveTo(cursor + 1),
-    ArrowLeft: () => moveGroup(-1),
-    ArrowRight: () => moveGroup(1),
+    ArrowLeft: () => (ranks ? enlargeNext : moveGroup)(-1),
+    ArrowRight: () => (ranks ? enlargeNext : moveGroup)(1),
     " ": (event) => scrollText(event.shiftKey ? -1 : 1),
     PageUp: () => scrollText(-1),
     PageDown: () => scrollText(1),
     Escape: () => enlarge(null),
     i: () => enlarge("instruction"),
     r: () => enlarge("reference"),
+    x: () => enlarge("context"),
     f: actions.format,
     s: actions.sideBySide,
     c: actions.comment,
@@ -244,29 +265,30 @@ document.addEventListener("keydown", (event) => {
   noteActivity();
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const dialog = document.querySelector("dialog[open]");
-  if (dialog) return dialog.id === { "?": "keys-dialog", g: "guidelines-dialog" }[event.key] && dialog.close();
+  if (dialog) return dialog.id === { "?": "keys-dialog", g: "guidelines-dialog" }[event.key.toLowerCase()] && dialog.close();
   if (["Enter", " "].includes(event.key) && event.target.closest("a, button, summary")) return;
-  // On some keyboards the digits need Shift, so the key's place counts as well as its character.
-  const digit = !event.shiftKey && !keysByScreen.bench[event.key] && event.code.match(/^Digit(\d)$/)?.[1];
-  const key = digit || (event.key.length === 1 ? event.key.toLowerCase() : event.key);
+  const key = keyOf(event, (character) => keysByScreen.bench[character] || character === "=");
   const screen = Object.keys(keysByScreen).find(isShowing);
-  const scores = screen === "bench" && /^[\dn]$/.test(key);
-  const handler = scores ? () => choose(key) : (keysByScreen[screen]?.[key] ?? keysEverywhere[key]);
+  const tool = keysByScreen[screen]?.[key] ?? keysEverywhere[key];
+  // In a ranking a letter may name both a response and a tool. Shift asks for the tool.
+  const option = screen === "bench" && !(tool && event.shiftKey) && optionFor(key);
+  const handler = option ? () => choose(option) : tool;
   if (!handler) return;
   event.preventDefault();
-  // A key held down must not score a whole instance.
+  // A key held down must not answer a whole instance.
   if (!busy && (!event.repeat || /^(Arrow|Page| )/.test(key))) handler(event);
 });
 
 // A click leaves the focus where it was, so that Enter still submits.
 byId("desk").addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
 byId("desk").addEventListener("click", (event) => {
-  const { do: action, go, choose: key } = event.target.closest("button")?.dataset ?? {};
+  const { do: action, go, choose: key, enlarge: text } = event.target.closest("button")?.dataset ?? {};
   const pane = event.target.closest("[data-response]:not(.current)");
   if (busy) return;
   if (action) actions[action]();
   else if (go) moveTo(Number(go));
-  else if (key) choose(key);
+  else if (key) choose(optionFor(key));
+  else if (text) enlarge(text);
   else if (pane) moveTo(steps.findIndex((step) => step.responses.includes(Number(pane.dataset.response))));
 });
 byId("comment").addEventListener("input", ({ target }) => {

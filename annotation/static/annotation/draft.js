@@ -1,5 +1,6 @@
 // One assignment's entries. Each change goes to the browser's storage at once, and then to the server.
 import { send, showSaving } from "./server.js";
+import { answersKey } from "./steps.js";
 
 const SAVE_DELAY_MS = 250;
 const RENEW_AFTER_MS = 30_000;
@@ -32,7 +33,7 @@ export class Draft {
   constructor(sheet, prefix) {
     this.id = sheet.id;
     this.key = prefix + sheet.id;
-    const blank = { scores: [], comment: "", seconds: 0, version: 0, edition: sheet.edition };
+    const blank = { [answersKey(sheet)]: [], comment: "", seconds: 0, version: 0, edition: sheet.edition };
     this.entries = { ...blank, ...sheet.draft };
     const local = storage.get(this.key)?.entries;
     if (local?.edition === sheet.edition && local.version > this.entries.version) {

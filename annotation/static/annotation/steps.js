@@ -1,6 +1,14 @@
-// An assignment as the list of questions that a labeler steps through. Each step reads and writes its own answer.
+// An assignment as the list of questions that a labeler steps through. Each step reads and writes its own answer:
+// `options` are its keys, `press` applies one, `mark` is the answer in brief, and `takeBack` undoes the last key.
+import { rankingStep } from "./ranking.js";
+
 const NOT_APPLICABLE = { key: "n", value: "N/A", text: "N/A: the skill does not apply here", aside: true };
 const QUESTION_NOT_APPLICABLE = { ...NOT_APPLICABLE, text: "N/A: the question does not apply here" };
+const WINNERS = [
+  { key: "a", alias: "1", value: "a", mark: "A", text: "A is better" },
+  { key: "t", alias: "=", value: "tie", mark: "=", spoken: "tie", text: "Tie" },
+  { key: "b", alias: "2", value: "b", mark: "B", text: "B is better" },
+];
 
 // A ten-point scale ends on the 0 key.
 const levelOption = ({ score, text }) => ({ key: String(score % 10), label: String(score), value: score, text });
@@ -8,37 +16,87 @@ const levelOption = ({ score, text }) => ({ key: String(score % 10), label: Stri
 // Several subquestions can share a skill, so their numbers tell them apart. The number leads, as long names are cut.
 export const nameOf = ({ name, number }) => (number ? `${number}. ${name}` : name);
 
+// Where each kind of sheet keeps its answers among the entries.
+export const answersKey = ({ asks }) => ({ pairs: "preferences", ranking: "ranks" })[asks] ?? "scores";
+
 export function stepsOf(sheet) {
-  const scoring = sheet.responses.flatMap((response) => sheet.skills.map((skill) => scoreStep(response, skill)));
-  return [...scoring, ...sheet.questions.map(questionStep)];
+  const eachSkill = (step) => sheet.skills.map(step);
+  const asked = {
+    scores: () => sheet.responses.flatMap((response) => eachSkill((skill) => scoreStep(response, skill))),
+    preferences: () => sheet.pairs.flatMap((pair) => eachSkill((skill) => pairStep(sheet.pairs, pair, skill))),
+    ranks: () => eachSkill((skill) => rankingStep(sheet.responses, skill, nameOf(skill))),
+  };
+  return [...asked[answersKey(sheet)](), ...sheet.questions.map(questionStep)];
 }
 
 function scoreStep(response, skill) {
-  const isThis = (entry) => entry.response === response.id && entry.skill === skill.key;
-  return {
+  return choiceStep({
     group: response.label,
     responses: [response.id],
     name: nameOf(skill),
     title: `${skill.number ? `Question ${skill.number}: ` : ""}${skill.name} of response ${response.label}`,
     question: skill.question,
-    options: [...skill.levels.map(levelOption), skill.number ? QUESTION_NOT_APPLICABLE : NOT_APPLICABLE],
-    read: (entries) => entries.scores.find(isThis)?.score,
-    write(entries, score) {
-      entries.scores = entries.scores.filter((entry) => !isThis(entry));
-      if (score !== undefined) entries.scores.push({ response: response.id, skill: skill.key, score });
-    },
+    choices: [...skill.levels.map(levelOption), skill.number ? QUESTION_NOT_APPLICABLE : NOT_APPLICABLE],
+    ...keptIn("scores", { response: response.id, skill: skill.key }, "score"),
+  });
+}
+
+function pairStep(pairs, pair, skill) {
+  const place = pairs.indexOf(pair);
+  // A long response need not be read twice.
+  const seenIn = (id) => pairs.slice(0, place).findLastIndex(({ a, b }) => a === id || b === id);
+  const side = (id, label) => {
+    const earlier = seenIn(id);
+    return { label, note: earlier < 0 ? "" : `was ${pairs[earlier].a === id ? "A" : "B"} in pair ${earlier + 1}` };
   };
+  return choiceStep({
+    group: `Pair ${place + 1}`,
+    responses: [pair.a, pair.b],
+    sides: [side(pair.a, "A"), side(pair.b, "B")],
+    name: nameOf(skill),
+    title: `${nameOf(skill)}: which is better${pairs.length > 1 ? ` in pair ${place + 1} of ${pairs.length}` : ""}?`,
+    question: skill.question,
+    choices: WINNERS,
+    ...keptIn("preferences", { pair: pair.id, skill: skill.key }, "winner"),
+  });
 }
 
 function questionStep({ key, name, question, options }) {
-  return {
+  return choiceStep({
     group: "Instruction",
     responses: [],
     name,
     title: name,
     question,
-    options: options.map((option, index) => ({ ...option, key: String(index + 1) })),
+    choices: options.map((option, index) => ({ ...option, key: String(index + 1) })),
     read: (entries) => entries[key] ?? undefined,
     write: (entries, value) => (entries[key] = value ?? null),
+  });
+}
+
+// An answer kept as `field` in the row of `list` that `about` names.
+function keptIn(list, about, field) {
+  const isThis = (row) => Object.entries(about).every(([name, value]) => row[name] === value);
+  return {
+    read: (entries) => entries[list].find(isThis)?.[field],
+    write(entries, value) {
+      entries[list] = entries[list].filter((row) => !isThis(row));
+      if (value !== undefined) entries[list].push({ ...about, [field]: value });
+    },
+  };
+}
+
+// A step that one key answers.
+function choiceStep({ choices, read, write, ...shown }) {
+  const chosen = (entries) => choices.find(({ value }) => value === read(entries));
+  const mark = (entries) => chosen(entries) && (chosen(entries).mark ?? String(read(entries)));
+  return {
+    ...shown,
+    options: (entries) => choices.map((choice) => ({ ...choice, pressed: choice === chosen(entries) })),
+    press: (entries, option) => write(entries, option.value),
+    takeBack: (entries) => write(entries, undefined),
+    isDone: (entries) => Boolean(chosen(entries)),
+    mark,
+    spoken: (entries) => chosen(entries)?.spoken ?? mark(entries),
   };
 }

@@ -1,0 +1,91 @@
+// Draws an assignment's texts, and decides which of them are in sight.
+import { byId, make } from "./dom.js";
+import { exactText, isBlank } from "./exact.js";
+
+const BRIEF = ["instruction", "context", "reference"];
+
+const paneOf = (id) => byId(`response-${id}`).parentElement;
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+export function drawPanes(sheet) {
+  for (const name of BRIEF) byId(name).parentElement.hidden = !sheet[name];
+  byId("responses").replaceChildren(...sheet.responses.map((response) => responsePane(response, sheet.asks === "ranking")));
+  byId("responses").dataset.count = sheet.responses.length;
+  byId("responses").scrollTo(0, 0);
+  enlarge(null);
+}
+
+function responsePane({ id, label, text }, isRanked) {
+  const words = text.match(/\S+/g)?.length ?? 0;
+  const length = isBlank(text) ? "" : `${words.toLocaleString("en")} word${words === 1 ? "" : "s"}`;
+  const title = make("h2", { class: "eyebrow", id: `title-${id}` }, `Response ${label}`);
+  const enlarger = { class: "button quiet small", "data-enlarge": `response-${id}`, "aria-pressed": "false" };
+  const tools = isRanked ? [make("button", { ...enlarger, "aria-label": `Enlarge response ${label}` }, "Enlarge")] : [];
+  return make(
+    "section",
+    { class: "pane", "data-response": id, "aria-labelledby": title.id },
+    make("header", {}, title, make("span", { class: "badge info", hidden: true }), make("span", { class: "length" }, length), ...tools),
+    make("div", { class: "text", id: `response-${id}`, tabindex: 0 }),
+  );
+}
+
+// `formatted` is the server's cleaned HTML for each text, or null for the exact characters.
+export function drawTexts(sheet, formatted) {
+  const texts = [
+    ...BRIEF.map((name) => [name, sheet[name], formatted?.[name]]),
+    ...sheet.responses.map(({ id, text }, index) => [`response-${id}`, text, formatted?.responses[index]]),
+  ];
+  for (const [id, text, html] of texts) {
+    const pane = byId(id);
+    const useHtml = Boolean(html) && !isBlank(text);
+    pane.classList.toggle("formatted", useHtml);
+    if (useHtml) pane.innerHTML = html;
+    else pane.replaceChildren(...exactText(text));
+    pane.scrollTop = 0;
+  }
+}
+
+// Brings the responses that a step asks about into sight.
+export function showResponses({ responses, sides }) {
+  const panes = responses.map(paneOf);
+  const current = all("#responses .current");
+  if (current.length === panes.length && panes.every((pane, index) => pane === current[index])) return;
+  for (const pane of byId("responses").children) pane.classList.toggle("current", panes.includes(pane));
+  if (sides) {
+    // Moved, not merely styled, so that Tab and screen readers meet A first. Each starts from its top again.
+    byId("responses").prepend(...panes);
+    sides.forEach(({ label, note }, index) => {
+      panes[index].querySelector("h2").textContent = `Response ${label}`;
+      setBadge(responses[index], note);
+    });
+  }
+  panes[0].scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+export function setBadge(response, words) {
+  Object.assign(paneOf(response).querySelector("header .badge"), { textContent: words, hidden: !words });
+}
+
+// Gives one text its neighbours' room, or gives it back. `id` is the text's.
+export function enlarge(id) {
+  const wanted = byId(id)?.parentElement;
+  for (const pane of all("#bench .pane")) {
+    const isEnlarged = pane.classList.toggle("enlarged", pane === wanted && !pane.hidden && !pane.classList.contains("enlarged"));
+    pane.querySelector("[data-enlarge]")?.setAttribute("aria-pressed", isEnlarged);
+  }
+}
+
+// Goes through the responses one at a time. Past either end, all are in sight again.
+export function enlargeNext(direction) {
+  const texts = all("#responses .text");
+  const index = texts.findIndex((text) => text.parentElement.matches(".enlarged"));
+  enlarge((index < 0 ? texts.at(direction > 0 ? 0 : -1) : texts[index + direction])?.id);
+}
+
+export function scrollText(direction) {
+  const list = byId("responses");
+  const focused = document.activeElement.closest(".text");
+  const shown = list.scrollHeight > list.clientHeight ? [list] : all(".current .text");
+  const one = document.querySelector(".enlarged .text") ?? focused;
+  for (const pane of one ? [one] : shown) pane.scrollBy(0, direction * 0.85 * pane.clientHeight);
+}
