@@ -1,5 +1,6 @@
 """A labeler's pages: the welcome, the desk, and their earlier work."""
 
+from string import ascii_lowercase
 from typing import Any
 
 from django import forms
@@ -52,9 +53,14 @@ def _desk(request: SignedInRequest, labeler: Rater, assignment: Assignment | Non
         "sheet": sheet(assignment) if assignment else None,
         "previous": submitted_by(labeler).values_list("pk", flat=True).first(),
     }
-    # In a ranking the letters name responses, so the tools' letters take Shift.
-    shift = "⇧" if labeler.study.asks == Study.Asks.RANKING else ""
-    return render(request, "annotation/desk.html", {"study": labeler.study, "start": start, "shift": shift})
+    context = {"study": labeler.study, "start": start, "keys": _letter_keys(labeler.study)}
+    return render(request, "annotation/desk.html", context)
+
+
+def _letter_keys(study: Study) -> dict[str, str]:
+    """How each letter's tool is reached. In a ranking the first letters name responses, so their tools take Shift."""
+    taken = study.systems.count() if study.asks == Study.Asks.RANKING else 0
+    return {key: f"⇧{key}" if place < taken else key for place, key in enumerate(ascii_lowercase)}
 
 
 def history(request: SignedInRequest, name: str) -> HttpResponse:

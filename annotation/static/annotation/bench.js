@@ -30,7 +30,10 @@ export function drawStep(steps, cursor, entries, submitWord) {
 
 // The picker has every group of steps; the row of steps has those of the current group.
 function drawAnswers(steps, step, entries) {
-  const mark = (each) => make("span", { class: each.isDone(entries) ? "mark given" : "mark" }, each.mark(entries) ?? "·");
+  const mark = (each) => {
+    const attributes = { class: each.isDone(entries) ? "mark given" : "mark", "data-go": steps.indexOf(each) };
+    return make("span", attributes, each.mark(entries) ?? "·");
+  };
   const spoken = (each) => `${each.name}: ${each.spoken(entries) ?? "open"}`;
   const jump = (kind, target, isCurrent, label, ...children) => {
     const index = steps.indexOf(target);
@@ -61,7 +64,7 @@ function fitOptions() {
   }
 }
 
-function optionButton({ key, label, text, described, pressed, disabled, aside, response }) {
+function optionButton({ key, text, described, pressed, disabled, aside, response }) {
   const attributes = {
     id: `option-${key}`,
     class: `option${aside ? " aside" : ""}${response ? " letter" : ""}`,
@@ -70,7 +73,7 @@ function optionButton({ key, label, text, described, pressed, disabled, aside, r
     "aria-pressed": pressed === undefined ? null : String(pressed),
     "aria-disabled": disabled && "true",
   };
-  return make("button", attributes, make("kbd", {}, label ?? key), make("span", {}, text));
+  return make("button", attributes, make("kbd", {}, key), make("span", {}, text));
 }
 
 export function announce(step, entries) {

@@ -282,7 +282,7 @@ document.addEventListener("keydown", (event) => {
 // A click leaves the focus where it was, so that Enter still submits.
 byId("desk").addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
 byId("desk").addEventListener("click", (event) => {
-  const { do: action, go, choose: key, enlarge: text } = event.target.closest("button")?.dataset ?? {};
+  const { do: action, go, choose: key, enlarge: text } = event.target.closest("[data-go], button")?.dataset ?? {};
   const pane = event.target.closest("[data-response]:not(.current)");
   if (busy) return;
   if (action) actions[action]();

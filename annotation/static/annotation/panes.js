@@ -9,6 +9,7 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 
 export function drawPanes(sheet) {
   for (const name of BRIEF) byId(name).parentElement.hidden = !sheet[name];
+  byId("bench").classList.toggle("with-context", Boolean(sheet.context));
   byId("responses").replaceChildren(...sheet.responses.map((response) => responsePane(response, sheet.asks === "ranking")));
   byId("responses").dataset.count = sheet.responses.length;
   byId("responses").scrollTo(0, 0);

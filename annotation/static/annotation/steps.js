@@ -10,8 +10,8 @@ const WINNERS = [
   { key: "b", alias: "2", value: "b", mark: "B", text: "B is better" },
 ];
 
-// A ten-point scale ends on the 0 key.
-const levelOption = ({ score, text }) => ({ key: String(score % 10), label: String(score), value: score, text });
+// A score's key is its last digit, so 10 is on the 0 key. Where they differ, the text leads with the score.
+const levelOption = ({ score, text }) => ({ key: String(score % 10), value: score, text: score > 9 ? `${score}: ${text}` : text });
 
 // Several subquestions can share a skill, so their numbers tell them apart. The number leads, as long names are cut.
 export const nameOf = ({ name, number }) => (number ? `${number}. ${name}` : name);
