@@ -10,8 +10,14 @@ const WINNERS = [
   { key: "b", alias: "2", value: "b", mark: "B", text: "B is better" },
 ];
 
-// A score's key is its last digit, so 10 is on the 0 key. Where they differ, the text leads with the score.
-const levelOption = ({ score, text }) => ({ key: String(score % 10), value: score, text: score > 9 ? `${score}: ${text}` : text });
+// A score is its own key, and 10 is on 0. A scale that does not fit the digits, such as -2 to 2, is counted from 1.
+function levelOptions(levels) {
+  const fitsDigits = levels.every(({ score }) => score >= 0 && score <= 10);
+  return levels.map(({ score, text }, index) => {
+    const key = String((fitsDigits ? score : index + 1) % 10);
+    return { key, value: score, text: key === String(score) ? text : `Score ${score}: ${text}` };
+  });
+}
 
 // Several subquestions can share a skill, so their numbers tell them apart. The number leads, as long names are cut.
 export const nameOf = ({ name, number }) => (number ? `${number}. ${name}` : name);
@@ -36,7 +42,7 @@ function scoreStep(response, skill) {
     name: nameOf(skill),
     title: `${skill.number ? `Question ${skill.number}: ` : ""}${skill.name} of response ${response.label}`,
     question: skill.question,
-    choices: [...skill.levels.map(levelOption), skill.number ? QUESTION_NOT_APPLICABLE : NOT_APPLICABLE],
+    choices: [...levelOptions(skill.levels), skill.number ? QUESTION_NOT_APPLICABLE : NOT_APPLICABLE],
     ...keptIn("scores", { response: response.id, skill: skill.key }, "score"),
   });
 }
