@@ -6,6 +6,13 @@ export function showScreen(id) {
   for (const screen of document.querySelectorAll("#desk > main > *")) screen.hidden = screen.id !== id;
 }
 
+// It is the sheet's, not the study's: a system added late to a ranking is compared in pairs.
+export function showKind(asks) {
+  for (const kind of ["pairs", "ranking"]) byId("bench").classList.toggle(kind, kind === asks);
+  for (const help of document.querySelectorAll("[data-asks]")) help.hidden = help.dataset.asks !== asks;
+  byId("picker").ariaLabel = asks === "pairs" ? "Pairs" : "Responses";
+}
+
 export function drawStep(steps, cursor, entries, submitWord) {
   const step = steps[cursor];
   const focused = document.activeElement?.id;

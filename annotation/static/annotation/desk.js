@@ -1,5 +1,5 @@
 // The labeling page: what each key and button does.
-import { announce, drawStep, showScreen } from "./bench.js";
+import { announce, drawStep, showKind, showScreen } from "./bench.js";
 import { byId } from "./dom.js";
 import { Draft, sendLeftovers, storage } from "./draft.js";
 import { drawFeedback } from "./feedback.js";
@@ -15,7 +15,6 @@ const draftPrefix = `flaskeval:${start.seat}:draft:`;
 const viewKey = `flaskeval:${start.seat}:view`;
 const view = storage.get(viewKey) ?? {};
 const compares = start.asks !== "scores";
-const ranks = start.asks === "ranking";
 
 let sheet, draft, steps, cursor;
 let previous = start.previous;
@@ -23,6 +22,7 @@ let previous = start.previous;
 let busy = false;
 
 const isShowing = (id) => !byId(id).hidden;
+const isRanking = () => sheet.asks === "ranking";
 const isOpen = (step) => !step.isDone(draft.entries);
 const isBegun = (step) => step.mark(draft.entries) !== undefined;
 const tell = (words) => Object.assign(byId("news"), { textContent: words, hidden: !words });
@@ -38,6 +38,7 @@ function begin(next) {
   byId("skip-button").textContent = sheet.edition ? "Cancel" : "Skip";
   byId("skip-button").hidden = sheet.practice;
   byId("flag-button").classList.toggle("filled", sheet.flagged);
+  showKind(sheet.asks);
   steps = stepsOf(sheet);
   if (sheet.sensitive && !view.showSensitive && !steps.some(isBegun)) showScreen("sensitive");
   else reveal();
@@ -106,7 +107,7 @@ function choose(option) {
   edit((entries) => steps[cursor].press(entries, option));
   tell("");
   if (isOpen(steps[cursor])) return;
-  if (ranks) enlarge(null);
+  if (isRanking()) enlarge(null);
   const missed = steps.findIndex(isOpen);
   moveTo(cursor === steps.length - 1 && missed >= 0 ? missed : cursor + 1);
 }
@@ -240,8 +241,8 @@ const keysByScreen = {
     Delete: () => edit(steps[cursor].clear ?? steps[cursor].takeBack),
     ArrowUp: () => moveTo(cursor - 1),
     ArrowDown: () => moveTo(cursor + 1),
-    ArrowLeft: () => (ranks ? enlargeNext : moveGroup)(-1),
-    ArrowRight: () => (ranks ? enlargeNext : moveGroup)(1),
+    ArrowLeft: () => (isRanking() ? enlargeNext : moveGroup)(-1),
+    ArrowRight: () => (isRanking() ? enlargeNext : moveGroup)(1),
     " ": (event) => scrollText(event.shiftKey ? -1 : 1),
     PageUp: () => scrollText(-1),
     PageDown: () => scrollText(1),
@@ -302,5 +303,6 @@ for (const type of ["pointerdown", "pointermove", "scroll"]) {
 document.addEventListener("visibilitychange", () => draft?.noteActivity({ counts: document.hidden && isShowing("bench") }));
 
 setView({});
+showKind(start.asks);
 begin(start.sheet);
 sendLeftovers(draftPrefix, start.sheet?.id).then((news) => news.length && tell(news.join(" ")));
