@@ -23,5 +23,5 @@ urlpatterns = [
     path("", include("judging.urls")),
     path("", include("annotation.urls")),
     path("", include("metadata.urls")),
-    path("", include("metadata.rubric_views")),
+    path("", include("metadata.rubrics.views")),
 ]

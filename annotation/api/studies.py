@@ -53,7 +53,7 @@ class NewStudy(serializers.Serializer):
     dataset = serializers.CharField()
     systems = texts_field(required=False, help_text="By default, all.")
     split = serializers.CharField(required=False, help_text="train, validation or test. By default, all instances.")
-    rubric = serializers.CharField(required=False)
+    rubric = serializers.CharField(required=False, help_text="A name, or a version as in support@2.")
     subset = serializers.CharField(required=False, help_text="Only its instances.")
     subquestions = serializers.BooleanField(required=False, help_text="Score approved subquestions, not skills.")
     labelers = texts_field(default=list, help_text="Account names. With any, the study is open at once.")

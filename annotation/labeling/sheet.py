@@ -24,7 +24,9 @@ def sheet(assignment: Assignment) -> dict[str, Any]:
         "instruction": instance.instruction,
         "reference": instance.reference,
         "context": instance.context,
-        "skills": [_skill(criterion, number, study.rubric.scale) for number, criterion in enumerate(criteria, 1)],
+        "skills": [
+            skill_on_sheet(criterion, number, study.rubric.scale) for number, criterion in enumerate(criteria, 1)
+        ],
         "responses": [
             {"id": index + 1, "label": letter(index), "text": masked(texts[response], study.panel.masked_terms)}
             for index, response in enumerate(assignment.response_ids)
@@ -64,7 +66,7 @@ def letter(index: int) -> str:
     return (letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
-def _skill(criterion: Criterion, number: int, scale: range) -> dict[str, Any]:
+def skill_on_sheet(criterion: Criterion, number: int, scale: range) -> dict[str, Any]:
     return {
         "key": str(criterion.pk),
         "name": criterion.skill.name,

@@ -15,8 +15,9 @@ from annotation.models import Panel
 from annotation.panel.status import completion_of, shortfall
 from annotation.skill_choice import skill_notes
 from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
-from metadata.models import Dataset, Rubric, Split
+from metadata.models import Dataset, Split
 from metadata.rubrics import get_rubric
+from metadata.rubrics.versions import rubric_choices
 from metadata.subquestions.editing import subquestions_in, subsets_of
 from metadata.support.access import SignedInRequest, researchers_only
 from metadata.support.forms import refusals_on
@@ -60,9 +61,8 @@ class StudyForm(forms.Form):
         super().__init__(data, initial={"systems": systems, "rubric": get_rubric().name})
         if not dataset.instances.exclude(split="").exists():
             del self.fields["split"]
-        rubrics = sorted(set(Rubric.objects.values_list("name", flat=True)))
-        for name, options in (("systems", systems), ("rubric", rubrics)):
-            self.fields[name].choices = [(option, option) for option in options]  # type: ignore[attr-defined]
+        for name, options in (("systems", [(each, each) for each in systems]), ("rubric", rubric_choices())):
+            self.fields[name].choices = options  # type: ignore[attr-defined]
         if subsets := subsets_of(dataset):
             choices = [("", "All instances"), *((name, name) for name in subsets)]
             self.fields["subset"] = forms.ChoiceField(required=False, choices=choices)

@@ -11,9 +11,18 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metadata import rubrics, vocabulary
+from metadata import vocabulary
 from metadata.models import Rubric
-from metadata.rubrics import get_rubric, import_rubric, install_builtin_rubrics, known_skill_names, read_rubric
+from metadata.rubrics import (
+    get_rubric,
+    import_rubric,
+    install_builtin_rubrics,
+    known_skill_names,
+    read_rubric,
+    versions,
+)
+from metadata.rubrics.reading import checked, parse_rubric
+from metadata.rubrics.text import RubricText, SkillText, as_yaml, text_of
 from metadata.support.errors import Refused
 from metadata.support.resources import resource_folder
 
@@ -49,7 +58,8 @@ def upgrade(tmp_path, monkeypatch):
     def install():
         (tmp_path / "rubrics").mkdir(exist_ok=True)
         (tmp_path / "rubrics" / "flask.yaml").write_bytes(BUILT_IN.read_bytes().replace(b"by luck", b"by chance"))
-        monkeypatch.setattr(rubrics, "resource_folder", lambda _: tmp_path)
+        (tmp_path / "rubrics" / "support.yaml").write_bytes(BUILT_IN.read_bytes())
+        monkeypatch.setattr(versions, "resource_folder", lambda _: tmp_path)
         install_builtin_rubrics()
 
     return install
@@ -85,9 +95,47 @@ def test_an_upgrade_is_the_next_version_and_the_old_one_stays(upgrade):
 
 @pytest.mark.parametrize("description", ["Mine", ""])
 def test_an_upgrade_leaves_a_users_version_in_place(write, upgrade, description):
-    mine = import_rubric(write(SMALL.replace("Support replies", description)), "flask")
+    mine = import_rubric(write(SMALL.replace("Support replies", description)), "support")
     upgrade()
-    assert get_rubric() == mine
+    assert get_rubric("support") == mine
+
+
+def test_a_built_in_rubric_is_not_changed(write):
+    with pytest.raises(Refused, match="'flask' is built in"):
+        import_rubric(write(SMALL), "flask")
+
+
+def test_the_other_built_in_rubrics():
+    general, rag = text_of(get_rubric("general")), text_of(get_rubric("rag"))
+    assert [(skill.name, skill.ability) for skill in general.skills] == [
+        (name, "") for name in ("Accuracy", "Relevance", "Fluency", "Completeness")
+    ]
+    assert [s.name for s in rag.skills] == ["Faithfulness", "Answer Relevance", "Context Precision", "Context Recall"]
+    assert (general.needs_context, rag.needs_context) == (False, True)
+
+
+def test_a_version_can_be_named(write):
+    first, second = (import_rubric(write(text), "support") for text in (SMALL, SMALL + SECOND_SKILL))
+    assert [get_rubric(name) for name in ("support@1", "support@v2", "support")] == [first, second, second]
+    for wrong in ("3", "", "x", "9" * 30):
+        with pytest.raises(Refused, match="Its latest is support@2"):
+            get_rubric(f"support@{wrong}")
+
+
+def test_export_writes_what_import_reads():
+    output = StringIO()
+    call_command("export_rubric", "rag@1", stdout=output)
+    assert parse_rubric(output.getvalue()) == text_of(get_rubric("rag"))
+
+
+@given(st.data())
+def test_any_rubric_survives_being_written_as_yaml(data):
+    letters = st.characters(exclude_categories=["Cs"], min_codepoint=1) | st.sampled_from(" \n\t:#-'\"\x85\u2028\ufeff")
+    text = st.text(letters, max_size=12).filter(str.strip) | st.sampled_from(["No", "null", "1", "~"])
+    levels, lowest = data.draw(st.lists(text, min_size=2, max_size=10)), data.draw(st.integers(-3, 3))
+    skill = SkillText(data.draw(text), data.draw(text), data.draw(text), levels)
+    rubric = checked(RubricText(data.draw(text), lowest, lowest + len(levels) - 1, [skill], data.draw(st.booleans())))
+    assert parse_rubric(as_yaml(rubric).encode()) == rubric
 
 
 def test_only_other_content_makes_a_version(write):
@@ -96,12 +144,12 @@ def test_only_other_content_makes_a_version(write):
     assert import_rubric(write(SMALL + SECOND_SKILL), "support").version == 2
     assert import_rubric(write(SMALL), "support").version == 3
     assert (first.scale, first.skills.get().levels) == (range(2), ["No", "Yes"])
-    assert known_skill_names()[-3:] == ["Harmlessness", "Tone", "Speed"]
+    assert known_skill_names()[-2:] == ["Tone", "Speed"]
 
 
 def test_an_unknown_name_lists_the_known_ones(write):
     import_rubric(write(SMALL), "support")
-    with pytest.raises(Refused, match=r"'other' \(known: flask, support\)"):
+    with pytest.raises(Refused, match=r"'other' \(known: flask, general, overall, rag, support\)"):
         get_rubric("other")
 
 
@@ -132,7 +180,7 @@ def test_the_papers_own_file_loads_and_shares_no_wording_with_ours(reference_dat
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("", "field 'skills': The file has no skills"),
+        ("", "field 'skills': The rubric has no skills"),
         ("skills: [Tone]", "Skill 1 is not a set of fields"),
         (SMALL.replace("Is it polite?", "Tone: polite?"), "line 4: This is not valid YAML"),
         (SMALL.replace("Is it polite?", ""), "line 3, field 'question': Skill 1 (Tone) has no question"),
@@ -140,6 +188,7 @@ def test_the_papers_own_file_loads_and_shares_no_wording_with_ours(reference_dat
         (SMALL.replace("Yes", '"a\\0b"'), "no description for score 1"),
         (SMALL.replace("Yes", "[a, b]"), "no description for score 1"),
         (SMALL.replace("1: Yes", "2: Yes"), "field 'levels': Skill 1 (Tone) has no usable scale"),
+        ("needs_context: maybe\n" + SMALL, "field 'needs_context': This is neither true nor false"),
         (SMALL + "      1: Again\n", "no usable scale"),
         (SMALL + "      1.5: Half\n", "no usable scale"),
         (SMALL + "    abilty: Style\n", "field 'abilty': Skill 1 (Tone) has an unknown field"),
@@ -198,7 +247,7 @@ def test_a_page_shows_its_own_version_as_text(client_of, owner, write):
 
 
 def test_the_example_on_the_page_is_a_valid_rubric(client_of, owner, write):
-    example = re.search(r"<pre>(description:.*?)</pre>", client_of(owner).get("/rubrics/").text, re.DOTALL)[1]
+    example = re.search(r"<pre>(description:.*?)</pre>", client_of(owner).get("/rubrics/new/?yaml").text, re.DOTALL)[1]
     assert import_rubric(write(html.unescape(example)), "example").scale == range(1, 4)
 
 

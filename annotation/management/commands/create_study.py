@@ -23,7 +23,9 @@ class Command(commands.Command):
         parser.add_argument("--dataset", required=True)
         parser.add_argument("--systems", type=comma_list, default=[], metavar="A,B", help="default: all")
         parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
-        parser.add_argument("--rubric", help="default: flask, or overall when comparing")
+        parser.add_argument(
+            "--rubric", help="a name, or a version as in support@2; default: flask, or overall when comparing"
+        )
         parser.add_argument("--labelers", type=comma_list, default=[], metavar="A,B,C", help="names of users")
         parser.add_argument("--researchers", type=comma_list, default=[], metavar="A,B", help="admins see it anyway")
         parser.add_argument("--subset", default="", metavar="NAME", help="only its instances")

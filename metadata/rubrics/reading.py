@@ -1,107 +1,58 @@
-"""Reads rubric files and stores them as numbered versions."""
+"""Reads a rubric from a file, a text or a form, and checks it."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
-from django.db import transaction
 
-from metadata.models import Rubric, Skill
+from metadata.rubrics.text import SCALE_POINTS, SKILL_FIELDS, RubricText, SkillText
 from metadata.support.errors import Problem, Refused
-from metadata.support.names import check_name
-from metadata.support.resources import resource_folder
 from metadata.vocabulary import ability_of
 
-DEFAULT_RUBRIC = "flask"
 LONGEST_NAME = 100
-SCALE_POINTS = range(2, 11)
-SKILL_FIELDS = ("name", "ability", "question", "levels")
+LARGEST_FILE = 1_000_000
 PAPER_FIELDS = {"name": "Skill", "question": "Criteria", "levels": "Scoring"}
 SHAPE = "Give a 'skills' list in which each skill has 'name', 'question' and 'levels'."
-
-
-@dataclass(frozen=True)
-class SkillText:
-    name: str
-    ability: str
-    question: str
-    levels: list[str]
-
-
-@dataclass(frozen=True)
-class RubricText:
-    """All that a rubric says. Two versions are the same when these are equal."""
-
-    description: str
-    lowest: int
-    highest: int
-    skills: list[SkillText]
-
-
-def get_rubric(name: str | None = None) -> Rubric:
-    """The latest version of a rubric."""
-    name = name or DEFAULT_RUBRIC
-    if rubric := _latest(name):
-        return rubric
-    known = ", ".join(Rubric.objects.order_by("name").values_list("name", flat=True).distinct()) or "none yet"
-    raise Refused(Problem(f"There is no rubric '{name}' (known: {known}).", "Name one, or add it with import_rubric."))
-
-
-def known_skill_names() -> list[str]:
-    """Each skill name in any version of any rubric, once, in rubric order."""
-    return list(dict.fromkeys(Skill.objects.order_by("rubric_id", "position").values_list("name", flat=True)))
-
-
-def import_rubric(path: str | Path, name: str) -> Rubric:
-    """Makes the file the latest version of the rubric; if it already is, nothing changes."""
-    return _store(check_name(name, "rubric"), read_rubric(Path(path)), built_in=False)
-
-
-def install_builtin_rubrics() -> None:
-    """Adds or upgrades the rubrics that come with the program, except where a user's own has taken the name."""
-    for path in sorted((resource_folder("fixtures") / "rubrics").glob("*.yaml")):
-        _store(path.stem, read_rubric(path), built_in=True)
-
-
-def _latest(name: str) -> Rubric | None:
-    return Rubric.objects.filter(name=name).order_by("-version").first()
-
-
-@transaction.atomic
-def _store(name: str, text: RubricText, *, built_in: bool) -> Rubric:
-    latest = _latest(name)
-    if latest and built_in and not latest.built_in:
-        return latest
-    if latest and _text_of(latest) == text:
-        return latest
-    rubric = Rubric.objects.create(
-        name=name,
-        version=latest.version + 1 if latest else 1,
-        description=text.description,
-        built_in=built_in,
-        lowest=text.lowest,
-        highest=text.highest,
-    )
-    Skill.objects.bulk_create(Skill(rubric=rubric, position=at, **asdict(each)) for at, each in enumerate(text.skills))
-    return rubric
-
-
-def _text_of(rubric: Rubric) -> RubricText:
-    skills = [SkillText(*row) for row in rubric.skills.values_list(*SKILL_FIELDS)]
-    return RubricText(rubric.description, rubric.lowest, rubric.highest, skills)
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 def read_rubric(path: Path) -> RubricText:
+    try:
+        with path.open("rb") as file:
+            return parse_rubric(file.read(LARGEST_FILE + 1), path.name)
+    except OSError as error:
+        raise Refused(Problem(f"The file cannot be read: {error.strerror}.", "Check the path.", path.name)) from None
+
+
+def parse_rubric(data: bytes | str, file: str = "") -> RubricText:
     """Reads our YAML, the same fields as JSON, or the paper's skillset_description.json."""
     try:
-        return _check_rubric(_parse(path))
+        return _check_rubric(_parse(data, file))
     except Refused as refusal:
-        raise Refused(replace(problem, file=path.name) for problem in refusal.problems) from None
+        raise Refused(replace(problem, file=file) for problem in refusal.problems) from None
+
+
+def checked(text: RubricText) -> RubricText:
+    """A form's or a request's rubric, held to the rules for a file. A problem's field reads as 'skills[0].name'."""
+    skills = [
+        _Fields([*(asdict(skill) | {"levels": _Fields([*enumerate(skill.levels, text.lowest)])}).items()], number)
+        for number, skill in enumerate(text.skills, 1)
+    ]
+    try:
+        return _check_rubric(
+            _Fields([("description", text.description), ("needs_context", text.needs_context), ("skills", skills)])
+        )
+    except Refused as refusal:
+        raise Refused(
+            replace(each, line=None, field=f"skills[{each.line - 1}].{each.field}") if each.line else each
+            for each in refusal.problems
+        ) from None
 
 
 class _Fields(dict[str, Any]):
@@ -120,15 +71,17 @@ class _TextLoader(yaml.BaseLoader):
         return _Fields(self.construct_pairs(node), node.start_mark.line + 1)
 
 
-def _parse(path: Path) -> Any:
+def _parse(data: bytes | str, file: str) -> Any:
+    if len(data) > LARGEST_FILE:
+        raise Refused(Problem("This is over 1 MB, too long for a rubric.", "Check that it is the right file."))
     try:
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-        if path.suffix.lower() == ".json":
+        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+        if file.lower().endswith(".json"):
             return json.loads(text, object_pairs_hook=_Fields)
+        # Pasted JSON is nearly YAML, but may be indented with tabs.
+        with suppress(json.JSONDecodeError):
+            return json.loads(text, object_pairs_hook=_Fields, parse_int=str, parse_float=str)
         return yaml.load(text, _TextLoader)
-    except OSError as error:
-        problem = Problem(f"The file cannot be read: {error.strerror}.", "Check the path.")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = Problem("This is not UTF-8 text.", "Save the rubric as YAML or JSON in UTF-8.", line=line)
@@ -147,11 +100,14 @@ def _check_rubric(document: Any) -> RubricText:
     if isinstance(document, list):
         document = _Fields([("skills", document)])
     if not isinstance(document, _Fields) or not isinstance(document.get("skills"), list) or not document["skills"]:
-        raise Refused(Problem("The file has no skills.", SHAPE, field="skills"))
-    problems = list(_key_problems(document, ("description", "skills"), "The rubric"))
+        raise Refused(Problem("The rubric has no skills.", SHAPE, field="skills"))
+    problems = list(_key_problems(document, ("description", "needs_context", "skills"), "The rubric"))
     description = document.get("description", "")
     if not _is_text(description):
         problems.append(Problem("The description is not text.", "Write a sentence, or none.", field="description"))
+    needs_context = _TRUTHS.get(str(document.get("needs_context", False)).lower())
+    if needs_context is None:
+        problems.append(Problem("This is neither true nor false.", "Write one of them.", field="needs_context"))
 
     skills: dict[str, SkillText] = {}
     scale: list[int] = []
@@ -167,15 +123,15 @@ def _check_rubric(document: Any) -> RubricText:
             problems.append(Problem(message, "Rename or remove it.", line=entry.line, field="name"))
     if problems:
         raise Refused(problems)
-    description = description.strip()
-    return RubricText(description, scale[0], scale[-1], list(skills.values()))
+    return RubricText(_tidy(description), scale[0], scale[-1], list(skills.values()), bool(needs_context))
 
 
 def _check_skill(entry: Any, number: int, scale: list[int]) -> tuple[SkillText, list[int]]:
     """A skill and its scores, which must equal `scale` once an earlier skill has set that."""
     if not isinstance(entry, _Fields):
         raise Refused(Problem(f"Skill {number} is not a set of fields.", SHAPE, field="skills"))
-    spelling = PAPER_FIELDS if entry.keys() & PAPER_FIELDS.values() else {}
+    is_papers = bool(entry.keys() & PAPER_FIELDS.values())
+    spelling = PAPER_FIELDS if is_papers else {"ability": "group"} if "group" in entry else {}
     keys = {field: spelling.get(field, field) for field in SKILL_FIELDS}
     name, ability, question, levels = (entry.get(key, "") for key in keys.values())
     subject = f"Skill {number} ({name.strip()[:LONGEST_NAME]})" if _is_filled(name) else f"Skill {number}"
@@ -199,15 +155,14 @@ def _check_skill(entry: Any, number: int, scale: list[int]) -> tuple[SkillText, 
     elif scale and scores != scale:
         message = f"runs from {scores[0]} to {scores[-1]}, but the skills before it from {scale[0]} to {scale[-1]}."
         complain("levels", message, "Give every skill the same scale.")
-    for score in scores:
-        if not _is_filled(described[score]):
-            complain("levels", f"has no description for score {score}.", "Write one, as plain text.")
+    if bare := [str(score) for score in scores if not _is_filled(described[score])]:
+        complain("levels", f"has no description for score {', '.join(bare)}.", "Describe every score, in plain text.")
     if problems:
         raise Refused(problems)
-    texts = [described[score].strip() for score in scores]
+    texts = [_tidy(described[score]) for score in scores]
     # Names are matched against instances' tags, where a pasted no-break space would be an invisible difference.
     name, ability = " ".join(name.split()), " ".join(ability.split())
-    return SkillText(name, ability or ability_of(name), question.strip(), texts), scores
+    return SkillText(name, ability or (ability_of(name) if is_papers else ""), _tidy(question), texts), scores
 
 
 def _by_score(levels: Any) -> dict[int, Any]:
@@ -227,6 +182,11 @@ def _key_problems(fields: _Fields, allowed: tuple[str, ...], subject: str) -> It
     for key in fields:
         if key not in allowed:
             yield Problem(f"{subject} has an unknown field.", f"Use {', '.join(allowed)}.", line=fields.line, field=key)
+
+
+def _tidy(text: str) -> str:
+    """A browser sends its own line ends, which must not count as a change."""
+    return re.sub(r"\r\n?", "\n", text.strip())
 
 
 def _is_text(value: Any) -> bool:

@@ -1,0 +1,110 @@
+"""The two ways to write a rubric in the browser. Both hand back all that was typed, whatever is refused."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.conf import settings
+
+from metadata.rubrics.reading import LARGEST_FILE, checked, parse_rubric
+from metadata.rubrics.text import SCALE_POINTS, RubricText, SkillText, as_yaml
+from metadata.support.errors import Problem, Refused
+
+LEVEL_FIELDS = [f"level_{place}" for place in range(SCALE_POINTS[-1])]
+# Each skill sends one value for each of these.
+SKILL_INPUTS = ["skill_name", "skill_ability", "skill_question", *LEVEL_FIELDS]
+
+
+def most_skills_in_a_form() -> int:
+    return (settings.DATA_UPLOAD_MAX_NUMBER_FIELDS or 100_000) // len(SKILL_INPUTS) - 1
+
+
+@dataclass
+class SkillCard:
+    """It holds ten levels on any scale, so that a shorter scale hides text and does not lose it."""
+
+    name: str
+    ability: str
+    question: str
+    levels: list[str]
+    errors: list[str]
+
+    @classmethod
+    def of(cls, name: str = "", ability: str = "", question: str = "", *levels: str) -> "SkillCard":
+        return cls(name, ability, question, [*levels, *[""] * (len(LEVEL_FIELDS) - len(levels))], [])
+
+
+class RubricForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="It stands in commands, as in --rubric support.")
+    based_on = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
+
+    def text(self) -> RubricText:
+        raise NotImplementedError
+
+    def show(self, problem: Problem) -> None:
+        if problem.field == "name" and not problem.line:
+            self.add_error("name", f"{problem.message} {problem.cure}")
+        else:
+            self.add_error(None, str(problem))
+
+
+class FieldsForm(RubricForm):
+    description = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
+    points = forms.TypedChoiceField(label="Scale", coerce=int, choices=[(n, f"{n} points") for n in SCALE_POINTS])
+    lowest = forms.IntegerField(label="Lowest score", min_value=-999, max_value=990)
+    needs_context = forms.BooleanField(
+        required=False, label="Needs a context", help_text="A study is told when its instances have none."
+    )
+
+    def __init__(self, data: Any, start: RubricText | None = None, **initial: Any) -> None:
+        start = start or RubricText("", 1, 5, [SkillText("", "", "", [])])
+        initial |= {"description": start.description, "points": len(start.scale), "lowest": start.lowest}
+        super().__init__(data, initial=initial | {"needs_context": start.needs_context}, use_required_attribute=False)
+        self.blank_card, self.most_skills = SkillCard.of(), most_skills_in_a_form()
+        if data is None:
+            self.cards = [SkillCard.of(s.name, s.ability, s.question, *s.levels) for s in start.skills]
+        else:
+            self.cards = [SkillCard.of(*row) for row in zip(*map(data.getlist, SKILL_INPUTS), strict=False)]
+
+    def text(self) -> RubricText:
+        given = self.cleaned_data
+        points, lowest = given["points"], given["lowest"]
+        skills = [SkillText(card.name, card.ability, card.question, card.levels[:points]) for card in self.cards]
+        return checked(RubricText(given["description"], lowest, lowest + points - 1, skills, given["needs_context"]))
+
+    def show(self, problem: Problem) -> None:
+        if problem.field.startswith("skills["):
+            card = self.cards[int(problem.field.removeprefix("skills[").partition("]")[0])]
+            card.errors.append(f"{problem.message} {problem.cure}")
+            self.add_error(None, problem.message)
+        elif problem.field == "skills":
+            self.add_error(None, f"{problem.message} Add one.")
+        else:
+            super().show(problem)
+
+
+class YamlForm(RubricForm):
+    yaml = forms.CharField(
+        label="YAML", required=False, strip=False, widget=forms.Textarea({"rows": 24, "spellcheck": "false"})
+    )
+    file = forms.FileField(
+        label="Or a file",
+        required=False,
+        help_text="YAML, JSON or the FLASK paper’s skillset_description.json. It takes the place of the text.",
+    )
+
+    def __init__(self, data: Any, files: Any = None, start: RubricText | None = None, **initial: Any) -> None:
+        initial["yaml"] = as_yaml(start) if start else ""
+        super().__init__(data, files, initial=initial, use_required_attribute=False)
+
+    def text(self) -> RubricText:
+        if file := self.cleaned_data["file"]:
+            return parse_rubric(file.read(LARGEST_FILE + 1), file.name)
+        if not self.cleaned_data["yaml"].strip():
+            raise Refused(Problem("There is no rubric yet.", "Paste one, or choose a file."))
+        return parse_rubric(self.cleaned_data["yaml"])
+
+
+def posted_form(data: Any, files: Any) -> RubricForm:
+    # A copy, so that a view can move `based_on` on after a conflict.
+    return YamlForm(data.copy(), files) if "yaml" in data else FieldsForm(data.copy())
