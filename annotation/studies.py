@@ -113,7 +113,7 @@ def systems_named(dataset: Dataset, names: Sequence[str]) -> list[System]:
         raise Refused(Problem(f"Dataset '{dataset}' has no responses.", "Load some first, with import_responses."))
     if unknown := [name for name in names if name not in known]:
         raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
-    return [known[name] for name in names or known]
+    return [known[name] for name in dict.fromkeys(names or known)]
 
 
 def answered_by(systems: Iterable[System], **conditions: int) -> QuerySet[Response, Any]:

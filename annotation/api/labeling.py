@@ -161,7 +161,7 @@ def discard_draft(request: ApiRequest, pk: int) -> Response:
 
 @routes.post("assignments/<int:pk>/submit/", takes=sheets.Entries, gives=sheets.SubmitReceipt)
 def submit_scores(request: ApiRequest, pk: int) -> Response:
-    """Submit a score for every response and skill
+    """Submit every score, preference or rank that the sheet asks for
 
     Repeating it changes nothing. 409 when the slot is no longer yours.
     """
@@ -171,7 +171,7 @@ def submit_scores(request: ApiRequest, pk: int) -> Response:
 
 @routes.post("assignments/<int:pk>/revise/", takes=sheets.Entries, gives=sheets.Receipt)
 def revise_scores(request: ApiRequest, pk: int) -> Response:
-    """Change submitted scores"""
+    """Change what you submitted"""
     work.revise_scores(assignment := assignment_of(request.user, pk), request.data)
     return _receipt(assignment)
 

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from annotation.api.fields import ScoreField
 from annotation.labeling.entries import LONGEST_COMMENT, LONGEST_SECONDS
-from annotation.models import Assignment
+from annotation.models import Assignment, Study, Winner
 
 
 class Entry(serializers.Serializer):
@@ -13,8 +13,22 @@ class Entry(serializers.Serializer):
     score = ScoreField()
 
 
+class PreferenceEntry(serializers.Serializer):
+    pair = serializers.IntegerField(help_text="A pair's `id` in this assignment.")
+    skill = serializers.CharField(help_text="A skill's `key`.")
+    winner = serializers.ChoiceField(Winner.values, help_text="By the sides that the sheet's pair has.")
+
+
+class RankEntry(serializers.Serializer):
+    response = serializers.IntegerField(help_text="A response's `id` in this assignment.")
+    skill = serializers.CharField(help_text="A skill's `key`.")
+    rank = serializers.IntegerField(min_value=1, help_text="1 is best, and equal ranks tie.")
+
+
 class Entries(serializers.Serializer):
-    scores = Entry(many=True)
+    scores = Entry(many=True, required=False, help_text="Needed when the sheet `asks` for scores.")
+    preferences = PreferenceEntry(many=True, required=False, help_text="Needed when it asks for pairs.")
+    ranks = RankEntry(many=True, required=False, help_text="Needed when it asks for a ranking.")
     comment = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_COMMENT)
     seconds = serializers.FloatField(required=False, allow_null=True, min_value=0, max_value=LONGEST_SECONDS)
     domain_is_right = serializers.BooleanField(required=False, allow_null=True)
@@ -50,8 +64,16 @@ class SheetResponse(serializers.Serializer):
     text = serializers.CharField()
 
 
+class SheetPair(serializers.Serializer):
+    id = serializers.IntegerField()
+    a = serializers.IntegerField(help_text="The `id` of the response on the left.")
+    b = serializers.IntegerField()
+
+
 class Sheet(serializers.Serializer):
     id = serializers.IntegerField()
+    asks = serializers.ChoiceField(Study.Asks.values)
+    pairs = SheetPair(many=True, required=False, help_text="Only when it asks for pairs.")
     instruction = serializers.CharField()
     reference = serializers.CharField()
     context = serializers.CharField()  # type: ignore[assignment]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, JSONField, QuerySet, Value
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
@@ -14,7 +14,10 @@ from annotation.listing import possible_researchers, with_progress
 from annotation.models import Panel, Rater, Study
 from annotation.panel import rules
 from annotation.panel.members import users_named
+from annotation.preferences.coverage import Coverage, pair_notes
+from annotation.preferences.pairs import DEFAULT_PAIRS
 from annotation.skill_choice import skill_notes
+from annotation.verdicts import kind_of
 from metadata.support.access import User, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes
 
@@ -26,6 +29,8 @@ class StudySummary(serializers.Serializer):
     dataset = serializers.CharField(source="dataset.name")
     rubric = serializers.CharField(source="rubric.name")
     rubric_version = serializers.IntegerField(source="rubric.version")
+    asks = serializers.ChoiceField(Study.Asks.values)
+    pairs_per_instance = serializers.IntegerField(allow_null=True)
     systems: serializers.Field = serializers.StringRelatedField(many=True)
     researchers: serializers.Field = serializers.StringRelatedField(many=True)
     state = serializers.ChoiceField(Panel.State.values, source="panel.state")
@@ -37,10 +42,7 @@ class StudySummary(serializers.Serializer):
 
 
 class MadeStudy(StudySummary):
-    notes = serializers.SerializerMethodField(help_text="Which skills its instances got, and what the rubric misses.")
-
-    def get_notes(self, study: Study) -> list[str]:
-        return skill_notes(study)
+    notes = texts_field(help_text="Which skills its instances got, what was left out, and what it will miss.")
 
 
 class StudyFilter(Paging):
@@ -56,6 +58,9 @@ class NewStudy(serializers.Serializer):
     rubric = serializers.CharField(required=False, help_text="A name, or a version as in support@2.")
     subset = serializers.CharField(required=False, help_text="Only its instances.")
     subquestions = serializers.BooleanField(required=False, help_text="Score approved subquestions, not skills.")
+    asks = serializers.ChoiceField(Study.Asks.values, required=False, help_text="By default, scores.")
+    per_skill = serializers.BooleanField(required=False, help_text="Compare on each skill, not overall.")
+    pairs_per_instance = count_field(required=False, help_text=f"At most. By default, {DEFAULT_PAIRS}.")
     labelers = texts_field(default=list, help_text="Account names. With any, the study is open at once.")
     sample = count_field(required=False, help_text="How many instances people score. By default, all.")
     ids = ids_field(required=False, help_text="Instead of `sample`: which instances people score.")
@@ -73,7 +78,7 @@ class StudyRater(serializers.Serializer):
     imported = serializers.BooleanField()
     simulated = serializers.BooleanField()
     excluded_reason = serializers.CharField()
-    scores = serializers.IntegerField(source="given")
+    scores = serializers.IntegerField(source="given", help_text="In a study that compares, its preferences.")
 
 
 class RaterFilter(Paging):
@@ -102,7 +107,11 @@ def create_study(request: ApiRequest) -> Study:
     given: dict[str, Any] = request.given | {"labelers": users_named(request.given["labelers"])}
     if "ids" in given:
         given["ids"] = listed(given["ids"])
-    return _summaries(request.user).get(pk=studies.create_study(researchers=[request.user], **given).pk)
+    study = studies.create_study(researchers=[request.user], **given)
+    notes = skill_notes(study) + pair_notes(study, given.get("split", ""), given.get("subset", ""))
+    if study.compares and (warning := Coverage(study).warning):
+        notes.append(warning)
+    return _summaries(request.user).annotate(notes=Value(notes, JSONField())).get(pk=study.pk)
 
 
 @routes.get("studies/<name>/", gives=StudySummary)
@@ -114,7 +123,8 @@ def read_study(request: ApiRequest, name: str) -> Study:
 @routes.get("studies/<name>/raters/", query=RaterFilter, gives=StudyRater, paged=True)
 def list_raters(request: ApiRequest, name: str) -> QuerySet[Rater]:
     """Labelers, judges and imported raters"""
-    raters = study_for_researcher(request.user, name).raters.annotate(given=Count("scores"))
+    study = study_for_researcher(request.user, name)
+    raters = study.raters.annotate(given=Count(kind_of(study).plural))
     return raters.filter(**request.filters(kind="kind")).order_by("kind", "name")
 
 

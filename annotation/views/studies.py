@@ -11,10 +11,13 @@ from django.shortcuts import redirect, render
 
 from annotation.access import studies_of, study_for_researcher
 from annotation.listing import seats_of, with_progress
-from annotation.models import Panel
+from annotation.models import Panel, Study
 from annotation.panel.status import completion_of, shortfall
+from annotation.preferences.coverage import Coverage, pair_notes
+from annotation.preferences.pairs import DEFAULT_PAIRS, MOST_PAIRS, MOST_RANKED
 from annotation.skill_choice import skill_notes
 from annotation.studies import LARGEST_SEED, MOST_LABELERS_PER_INSTANCE, create_study
+from annotation.verdicts import kind_of
 from metadata.models import Dataset, Split
 from metadata.rubrics import get_rubric
 from metadata.rubrics.versions import rubric_choices
@@ -31,9 +34,25 @@ def home(request: SignedInRequest) -> HttpResponse:
 class StudyForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="It stands in the study's address and in commands.")
     systems = forms.MultipleChoiceField(
-        widget=forms.CheckboxSelectMultiple, help_text="A labeler sees all of them for each instance, without names."
+        widget=forms.CheckboxSelectMultiple, help_text="Labelers see their responses without names."
     )
     split = forms.ChoiceField(required=False, choices=[("", "All instances"), *Split.choices])
+    asks = forms.ChoiceField(
+        label="Ask for",
+        required=False,
+        choices=Study.Asks.choices,
+        help_text=f"A ranking takes up to {MOST_RANKED} systems. With more, pairs of them are sampled.",
+    )
+    pairs_per_instance = forms.IntegerField(
+        min_value=1,
+        max_value=MOST_PAIRS,
+        required=False,
+        initial=DEFAULT_PAIRS,
+        help_text="At most. They are chosen so that every two systems meet equally often.",
+    )
+    per_skill = forms.BooleanField(
+        required=False, label="Compare on each skill", help_text="Otherwise there is one overall verdict."
+    )
     rubric = forms.ChoiceField()
     subset = forms.ChoiceField(required=False)
     subquestions = forms.BooleanField(
@@ -72,6 +91,18 @@ class StudyForm(forms.Form):
         if not (self.data.get("subquestions") or subquestions_in(dataset).filter(approved=True).exists()):
             del self.fields["subquestions"]
 
+    def clean(self) -> dict[str, Any]:
+        """The page hides the fields that do not bear on what is asked, but the browser still sends them."""
+        given = self.cleaned_data
+        asks = given["asks"] = given.get("asks") or Study.Asks.SCORES
+        if asks != Study.Asks.PAIRS:
+            given["pairs_per_instance"] = None
+        if asks == Study.Asks.SCORES:
+            given["per_skill"] = False
+        elif not (given["per_skill"] or given.get("subquestions")):
+            given["rubric"] = None
+        return given
+
 
 @researchers_only
 def new_study(request: SignedInRequest) -> HttpResponse:
@@ -86,8 +117,9 @@ def new_study(request: SignedInRequest) -> HttpResponse:
     form = StudyForm(dataset, request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            study = create_study(dataset=dataset.name, researchers=[request.user], **form.cleaned_data)
-            for note in skill_notes(study):
+            given = form.cleaned_data
+            study = create_study(dataset=dataset.name, researchers=[request.user], **given)
+            for note in skill_notes(study) + pair_notes(study, given.get("split", ""), given.get("subset", "")):
                 messages.info(request, note)
             return redirect(study)
     return render(request, "annotation/new_study.html", {"datasets": datasets, "dataset": dataset, "form": form})
@@ -95,7 +127,7 @@ def new_study(request: SignedInRequest) -> HttpResponse:
 
 def overview(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
-    raters = list(study.raters.annotate(given=Count("scores")).order_by("kind", "name"))
+    raters = list(study.raters.annotate(given=Count(kind_of(study).plural)).order_by("kind", "name"))
     context = {
         "study": study,
         "tab": "overview",
@@ -103,6 +135,8 @@ def overview(request: SignedInRequest, name: str) -> HttpResponse:
         "instances": study.items.filter(retired=False).count(),
         "systems": study.systems.all(),
         "raters": raters,
+        "verdicts": kind_of(study).plural,
+        "coverage": Coverage(study) if study.compares else None,
         "shortfall": shortfall(study) if study.panel.state in (Panel.State.OPEN, Panel.State.PAUSED) else None,
         "also_labels": any(rater.on_panel and rater.user_id == request.user.pk for rater in raters),
     }

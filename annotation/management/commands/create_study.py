@@ -3,6 +3,7 @@ from typing import Any
 
 from annotation.models import Criterion, Draw, Study
 from annotation.panel.members import users_named
+from annotation.preferences.coverage import Coverage, pair_notes
 from annotation.preferences.pairs import DEFAULT_PAIRS
 from annotation.skill_choice import skill_notes
 from annotation.studies import create_study
@@ -67,8 +68,11 @@ class Command(commands.Command):
         if labelers:
             made += f" Open for labeling on {counted(Draw.objects.filter(round__study=study).count(), 'instance')}."
         self.stdout.write(made)
-        for note in skill_notes(study):
+        for note in skill_notes(study) + pair_notes(study, options["split"], options["subset"]):
             self.note(note)
+        if study.compares:
+            coverage = Coverage(study)
+            self.note(f"{coverage.summary} {coverage.warning}".strip())
         if options["subquestions"]:
             chosen = instances_in(study.dataset, options["split"]) & instances_of_subset(
                 study.dataset, options["subset"]
