@@ -18,10 +18,13 @@ _OWN = {
 COLUMNS = (*PreferenceRow._fields[1:], "round")
 
 
-def preference_records(study: Study, preferences: QuerySet[Preference] | None = None) -> QuerySet[Preference, Any]:
+def preference_records(
+    study: Study, preferences: QuerySet[Preference] | None = None, winner: str = "winner"
+) -> QuerySet[Preference, Any]:
     """The counted preferences, or the given ones, in a stable order. Slice them, then pass them to `table_rows`."""
     chosen = Preference.objects.counted(study) if preferences is None else preferences
-    return chosen.order_by("pk").values_list(*((SHARED_FIELDS | _OWN)[name] for name in COLUMNS), "assignment__comment")
+    fields = SHARED_FIELDS | _OWN | {"winner": winner}
+    return chosen.order_by("pk").values_list(*(fields[name] for name in COLUMNS), "assignment__comment")
 
 
 def table_rows(records: Iterable[tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
@@ -31,9 +34,12 @@ def table_rows(records: Iterable[tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
         yield row
 
 
-def preference_rows(study: Study, preferences: QuerySet[Preference] | None = None) -> Iterator[PreferenceRow]:
-    """What `read_preferences` makes of the study's export."""
-    for line, row in enumerate(table_rows(preference_records(study, preferences).iterator(chunk_size=CHUNK)), 2):
+def preference_rows(
+    study: Study, preferences: QuerySet[Preference] | None = None, winner: str = "winner"
+) -> Iterator[PreferenceRow]:
+    """What `read_preferences` makes of the study's export. `winner` may name an annotation to read in its place."""
+    records = preference_records(study, preferences, winner).iterator(chunk_size=CHUNK)
+    for line, row in enumerate(table_rows(records), 2):
         del row["round"]
         row["skill"] = "" if row["skill"] == OVERALL else row["skill"]
         row["domains"], row["subsets"] = tuple(row["domains"]), tuple(row["subsets"])

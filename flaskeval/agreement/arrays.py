@@ -36,6 +36,14 @@ def levels_of(scores: Floats) -> tuple[Codes, bool]:
     return np.unique(bins, return_inverse=True)[1][level], True
 
 
+def combinations(first: Codes, *others: Codes) -> tuple[Codes, Codes]:
+    """Number the distinct combinations in sorted order, and give one row of each."""
+    group = first
+    for codes in others or (np.zeros_like(first),):
+        _, example, group = np.unique(group * (codes.max(initial=0) + 1) + codes, True, True)
+    return group, example
+
+
 def midranks(counts: NDArray[Any]) -> Floats:
     """The rank that each level's tied scores share, from the levels' counts along the last axis."""
     return np.cumsum(counts, axis=-1) - counts / 2

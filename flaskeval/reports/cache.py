@@ -9,7 +9,10 @@ from typing import Any, TypeVar
 from annotation.models import Study
 from flaskeval.reports.freshness import Reads
 from flaskeval.reports.narrowing import filter_choices
+from flaskeval.reports.preferences.study_table import preference_table
+from flaskeval.reports.preferences.table import PreferenceTable
 from flaskeval.reports.report import Options, Report
+from flaskeval.reports.scores import ScoreTable
 from flaskeval.reports.studies import pseudonyms_in, report_and_scores
 from flaskeval.reports.study_scores import score_table
 
@@ -36,7 +39,7 @@ def kept_report(study: Study, options: Options) -> KeptReport:
     def build(study: Study) -> KeptReport:
         report, table = report_and_scores(study, options)
         aliases = pseudonyms_in(study) if options.pseudonyms else {}
-        return KeptReport(report, {alias: name for name, alias in aliases.items()}, filter_choices(table))
+        return KeptReport(report, {alias: name for name, alias in aliases.items()}, _choices(table))
 
     return _kept(study, repr(options), build)
 
@@ -44,7 +47,12 @@ def kept_report(study: Study, options: Options) -> KeptReport:
 def kept_choices(study: Study, options: Options) -> dict[str, list[str]]:
     """What the study could be filtered by, whatever the filters are now."""
     plain = replace(Options(), with_excluded=options.with_excluded)
-    return _kept(study, f"choices {plain!r}", lambda study: filter_choices(score_table(study, plain)))
+    read = preference_table if study.compares else score_table
+    return _kept(study, f"choices {plain!r}", lambda study: _choices(read(study, plain)))
+
+
+def _choices(table: ScoreTable | PreferenceTable) -> dict[str, list[str]]:
+    return filter_choices(table.sides if isinstance(table, PreferenceTable) else table)
 
 
 @dataclass

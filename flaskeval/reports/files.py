@@ -1,26 +1,39 @@
-"""A report from a file of scores. Needs no database."""
+"""A report from a file of scores or of preferences. Needs no database."""
 
 from pathlib import PurePath
 
 from flaskeval.reports.figures import build_report
+from flaskeval.reports.preferences.building import report_on_preferences
+from flaskeval.reports.preferences.table import PreferenceTable
 from flaskeval.reports.preparing import prepared
 from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.score_files import digest
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.scores import RaterInfo, ScoreTable
+from metadata.files.preferences import holds_preferences, read_preferences
 from metadata.files.scores import read_scores
 from metadata.files.source import Source
 
 
 def report_on_file(source: Source, options: Options) -> Report:
+    if holds_preferences(source):
+        preferences, origin = _read_preferences(source)
+        aliases = _aliases(preferences.sides.raters, preferences.digest()) if options.pseudonyms else {}
+        return report_on_preferences(preferences, origin, options, aliases)[0]
     table, origin = _read(source)
-    aliases = {}
-    if options.pseudonyms:
-        # The digest under the real names is a secret, because the report gives the one under the pseudonyms.
-        labelers = (rater.name for rater in table.raters if rater.kind == "human")
-        aliases = pseudonyms(labelers, digest(table), (rater.name for rater in table.raters))
+    aliases = _aliases(table.raters, digest(table)) if options.pseudonyms else {}
     table, origin = prepared(table, origin, options, aliases)
     return build_report(table, origin, options)
+
+
+def _aliases(raters: list[RaterInfo], secret: str) -> dict[str, str]:
+    """The digest under the real names is a secret, because the report gives the one under the pseudonyms."""
+    return pseudonyms((each.name for each in raters if each.kind == "human"), secret, (each.name for each in raters))
+
+
+def _read_preferences(source: Source) -> tuple[PreferenceTable, Origin]:
+    file, name = read_preferences(source), PurePath(source.name).name
+    return PreferenceTable.from_rows(file.rows), Origin(name, {"File": name}, file.notes)
 
 
 def _read(source: Source) -> tuple[ScoreTable, Origin]:

@@ -10,6 +10,7 @@ from annotation.models import Study
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.layout import facts
 from flaskeval.reports.models import FrozenFile, FrozenReport
+from flaskeval.reports.preferences.table import PreferenceTable
 from flaskeval.reports.report import Options
 from flaskeval.reports.score_files import scores_csv
 from flaskeval.reports.studies import report_and_scores
@@ -26,16 +27,16 @@ def freeze_report(study: Study, name: str, options: Options, user: User | None =
     if study.frozen_reports.filter(name=name).exists():
         raise taken
     report, table = report_and_scores(study, options)
-    if not report.counts.scores:
-        raise Refused(Problem("There are no scores to freeze.", "Label, judge or import some first."))
+    if not report.verdicts:
+        raise Refused(Problem(f"There are no {report.noun} to freeze.", "Label, judge or import some first."))
     stamp = {"Frozen": f"as {name}, on {timezone.now():%Y-%m-%d}"}
     report = replace(report, origin=replace(report.origin, facts=report.origin.facts | stamp))
     # Rendered before the transaction, which would keep labelers waiting.
     files = [
         _file(key, each.label, each.extension, each.content_type, each.render(report)) for key, each in FORMATS.items()
     ]
-    scores = "".join(scores_csv(table, report.origin.scale)).encode()
-    files.append(_file(SCORES, "Scores", "scores.csv", "text/csv", scores))
+    lines = table.csv() if isinstance(table, PreferenceTable) else scores_csv(table, report.origin.scale)
+    files.append(_file(SCORES, report.noun.capitalize(), f"{report.noun}.csv", "text/csv", "".join(lines).encode()))
     try:
         with transaction.atomic():
             frozen = study.frozen_reports.create(

@@ -25,20 +25,22 @@ def filter_choices(table: ScoreTable) -> dict[str, list[str]]:
 
 
 def filtered(table: ScoreTable, filters: dict[str, list[str]]) -> ScoreTable:
+    return with_rows(table, rows_kept(table, filters)) if any(filters.values()) else table
+
+
+def rows_kept(table: ScoreTable, filters: dict[str, list[str]], noun: str = "score") -> Mask:
     """A row stays if it has one of the values of every filter. The judge filter leaves labelers alone."""
     chosen = {name: values for name, values in filters.items() if values}
-    if not chosen:
-        return table
     choices = filter_choices(table)
     problems = [
-        Problem(f"No score has the {name} '{value}'.", suggestion(value, choices[name]))
+        Problem(f"No {noun} has the {name} '{value}'.", suggestion(value, choices[name]))
         for name, values in chosen.items()
         for value in values
         if value not in choices[name]
     ]
     if problems:
         raise Refused(problems)
-    return with_rows(table, np.all([_matching(table, name, values) for name, values in chosen.items()], axis=0))
+    return np.all([_matching(table, name, values) for name, values in chosen.items()], axis=0)
 
 
 def with_rows(table: ScoreTable, kept: Mask) -> ScoreTable:

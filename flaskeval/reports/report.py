@@ -11,6 +11,7 @@ from flaskeval.reports.labeler_results import PanelFigures
 from flaskeval.reports.preferences.results import PreferenceFigures
 from flaskeval.reports.system_results import Correction, Plan, Ranking
 from flaskeval.reports.tag_results import TagChecks
+from metadata.support.wording import counted
 
 T = TypeVar("T")
 
@@ -144,6 +145,12 @@ class Report:
     def verdicts(self) -> int:
         """How many scores or preferences it rests on."""
         return self.preferences.preferences if self.preferences else self.counts.scores
+
+    @property
+    def amount(self) -> str:
+        if found := self.preferences:
+            return f"{counted(found.preferences, 'preference')} on {counted(found.pairs, 'pair')}"
+        return f"{counted(self.counts.scores, 'score')} on {counted(self.counts.units, 'unit')}"
 
     @property
     def noun(self) -> str:

@@ -37,9 +37,11 @@ def scores_csv(table: ScoreTable, scale: range | None) -> Iterator[str]:
 
 def _rows(table: ScoreTable, scale: str) -> Iterator[tuple[Any, ...]]:
     order = _order(table)
-    domains, levels, tasks, subsets = (_tags(table, name) for name in ("domain", "difficulty", "task", "subset"))
+    domains, levels, tasks, subsets = (
+        tags_by_instance(table, name) for name in ("domain", "difficulty", "task", "subset")
+    )
     codes = (column.codes[order].tolist() for column in _keys(table))
-    numbers = (_known(column[order]) for column in (table.score, table.seconds, table.time, table.words))
+    numbers = (known_values(column[order]) for column in (table.score, table.seconds, table.time, table.words))
     for instance, system, skill, subquestion, rater, run, score, seconds, time, words in zip(
         *codes, *numbers, strict=True
     ):
@@ -61,11 +63,11 @@ def _order(table: ScoreTable) -> Codes:
     return np.lexsort([table.score, *(column.codes for column in reversed(_keys(table)) if len(column.names) > 1)])
 
 
-def _known(values: Floats) -> list[float | None]:
+def known_values(values: Floats) -> list[float | None]:
     return [None if value != value else value for value in values.tolist()]
 
 
-def _tags(table: ScoreTable, name: str) -> list[list[str]]:
+def tags_by_instance(table: ScoreTable, name: str) -> list[list[str]]:
     of_instance: list[list[str]] = [[] for _ in table.instance.names]
     for tag, members in table.tags[name].items():
         for instance in np.flatnonzero(members):

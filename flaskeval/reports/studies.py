@@ -9,6 +9,9 @@ from flaskeval.reports.figures.style import style_figures
 from flaskeval.reports.figures.tags import tag_checks
 from flaskeval.reports.judge_records import judging_record
 from flaskeval.reports.panel_notes import panel_notes
+from flaskeval.reports.preferences.building import report_on_preferences
+from flaskeval.reports.preferences.study_table import preference_table
+from flaskeval.reports.preferences.table import PreferenceTable
 from flaskeval.reports.preparing import prepared
 from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
@@ -22,9 +25,13 @@ def report_on_study(study: Study, options: Options) -> Report:
     return report_and_scores(study, options)[0]
 
 
-def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTable]:
-    """The report, and exactly the scores that it rests on."""
+def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTable | PreferenceTable]:
+    """The report, and exactly the scores or preferences that it rests on."""
     options = replace(options, anonymous_raters=options.anonymous_raters or has_anonymous_raters(study))
+    if study.compares:
+        preferences = preference_table(study, options)
+        aliases = pseudonyms_in(study) if options.pseudonyms else {}
+        return report_on_preferences(preferences, _origin(study, options, aliases), options, aliases)
     table = score_table(study, options)
     aliases = pseudonyms_in(study) if options.pseudonyms else {}
     table, origin = prepared(table, _origin(study, options, aliases), options, aliases)

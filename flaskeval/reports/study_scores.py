@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotation.models import Assignment, Criterion, EarlierScore, Score, Study
+from annotation.models.verdicts import Verdict, VerdictQuerySet
 from annotation.scores.exporting import word_counts
 from flaskeval.reports.report import Options
 from flaskeval.reports.scores import ScoreTable
@@ -13,12 +14,14 @@ from metadata.models import Response
 
 
 def reported_scores(study: Study, options: Options) -> QuerySet[Score]:
+    return reported(Score.objects.all(), study, options)
+
+
+def reported(verdicts: VerdictQuerySet[Verdict], study: Study, options: Options) -> QuerySet[Verdict]:
     """Before any filter. Excluded judges stay out even when labelers are put back."""
     if options.with_excluded:
-        return Score.objects.real(study).exclude(
-            rater__in=study.raters.filter(kind="judge").exclude(excluded_reason="")
-        )
-    return Score.objects.counted(study)
+        return verdicts.real(study).exclude(rater__in=study.raters.filter(kind="judge").exclude(excluded_reason=""))
+    return verdicts.counted(study)
 
 
 def first_values(study: Study) -> dict[int, float | None]:

@@ -8,7 +8,22 @@ from typing import Literal
 from flaskeval.agreement import Estimate
 from flaskeval.agreement.estimate import SMALL_SLICE
 
-Style = Literal["count", "coefficient", "share", "score", "difference", "p", "money", "seconds", "text"]
+Style = Literal[
+    "count", "coefficient", "share", "score", "difference", "p", "money", "seconds", "text",
+    "elo",
+    "rate",  # A share that carries its own count.
+    "points",  # A difference between shares.
+    "tally",  # A count in which a judge's repeats are fractions.
+]  # fmt: skip
+
+PLAIN_STYLES = {
+    "count": ",.0f",
+    "coefficient": "z.3f",
+    "share": "z.1%",
+    "rate": "z.1%",
+    "seconds": ",.1f",
+    "elo": "z.0f",
+}
 
 NO_VALUE = "–"
 SMALL_MARK = "†"
@@ -69,7 +84,7 @@ class Cell:
     @property
     def units(self) -> str:
         """Scores carry their own count, because it differs along a row; other tables have a column for it."""
-        return f"n={self.estimate.units:,}" if self.style == "score" and self.estimate.units else ""
+        return f"n={self.estimate.units:,}" if self.style in ("score", "rate") and self.estimate.units else ""
 
     def number(self, value: float) -> str:
         if self.style == "score":
@@ -80,7 +95,11 @@ class Cell:
             return "<0.001" if value < 0.001 else f"{value:.3f}"
         if self.style == "money":  # In the currency of the user's rates, so without a sign.
             return f"{value:,.2f}" if value >= 0.1 or not value else f"{value:.{1 - floor(log10(abs(value)))}f}"
-        return format(value, {"count": ",.0f", "coefficient": "z.3f", "share": "z.1%", "seconds": ",.1f"}[self.style])
+        if self.style == "points":
+            return f"{100 * value:+z.1f}"
+        if self.style == "tally":
+            return f"{value:,.1f}".removesuffix(".0")
+        return format(value, PLAIN_STYLES[self.style])
 
 
 @dataclass(frozen=True)

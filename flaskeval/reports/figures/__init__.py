@@ -49,7 +49,7 @@ def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
         among_judges=among_judges(units, judges, origin.judging),
         sealed=sealed_figures(units, origin, options),
         sealed_instances=len(np.unique(units.instance[units.sealed])),
-        costs=costs(units, origin.judging, options.hourly_rate),
+        costs=costs(table, origin.judging, options.hourly_rate),
         human_scores=scores[None],
         judge_scores={name: scores[name] for name in units.judges},
         panel=panel_figures(units, agreement.overall.ordinal, origin.scale, options.anonymous_raters),

@@ -5,13 +5,12 @@ from math import fsum
 import numpy as np
 
 from flaskeval.agreement.arrays import Floats
-from flaskeval.reports.figures.units import Units
 from flaskeval.reports.judge_results import Costs, JudgingRecord, Spending
+from flaskeval.reports.scores import ScoreTable
 
 
-def costs(units: Units, record: JudgingRecord, hourly_rate: float | None) -> Costs:
+def costs(table: ScoreTable, record: JudgingRecord, hourly_rate: float | None) -> Costs:
     """A judge that ran here is costed by its calls, and anyone else by the seconds on their scores."""
-    table = units.table
     rate = record.hourly_rate if hourly_rate is None else hourly_rate
     judges = {
         rater.name: record.spending.get(rater.name) or _timed(table.seconds[table.rater.codes == code], None)

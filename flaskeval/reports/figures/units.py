@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from flaskeval.agreement import Agreement, Resamples, alpha
-from flaskeval.agreement.arrays import Codes, Floats, Mask, tied, tied_in_full
+from flaskeval.agreement.arrays import Codes, Floats, Mask, combinations, tied, tied_in_full
 from flaskeval.reports.report import Origin, Sliced
 from flaskeval.reports.scores import ScoreTable, natural
 
@@ -25,8 +25,8 @@ class Units:
     def __init__(self, table: ScoreTable, seed: int, origin: Origin | None = None) -> None:
         origin = origin or Origin("")
         self.table = table
-        self.of_row, first = _group(table.instance.codes, table.system.codes, table.skill.codes)
-        self.criterion_of_row = _group(self.of_row, table.subquestion.codes)[0]
+        self.of_row, first = combinations(table.instance.codes, table.system.codes, table.skill.codes)
+        self.criterion_of_row = combinations(self.of_row, table.subquestion.codes)[0]
         self.instance = table.instance.codes[first]
         self.system = table.system.codes[first]
         self.skill = table.skill.codes[first]
@@ -110,18 +110,10 @@ def _fits(judged: Floats, human: Floats, scale: range | None) -> bool:
     return bool(low <= judged.min() and judged.max() <= high and not is_a_fraction and not is_dwarfed)
 
 
-def _group(first: Codes, *others: Codes) -> tuple[Codes, Codes]:
-    """Number the distinct combinations in sorted order, and give one row of each."""
-    group = first
-    for codes in others or (np.zeros_like(first),):
-        _, example, group = np.unique(group * (codes.max(initial=0) + 1) + codes, True, True)
-    return group, example
-
-
 def _means(row: Codes, score: Floats, *keys: Codes) -> tuple[Codes, Floats]:
     """Average the numeric scores whose rows share `keys`. Gives one row of each group, and the group's mean."""
     numeric = np.flatnonzero(~np.isnan(score))
     numeric = numeric[np.argsort(score[numeric])]  # Sums then come out the same in whatever order the rows came.
     row, score = row[numeric], score[numeric]
-    group, example = _group(*(key[row] for key in keys))
+    group, example = combinations(*(key[row] for key in keys))
     return row[example], np.bincount(group, score) / np.bincount(group)

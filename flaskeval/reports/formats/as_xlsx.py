@@ -14,6 +14,10 @@ from flaskeval.reports.tables import NO_VALUE, Cell, Section, Table
 NUMBER_FORMATS = {
     "count": "#,##0",
     "share": "0.0%",
+    "rate": "0.0%",
+    "points": "+0.0%;-0.0%;0.0%",
+    "elo": "0",
+    "tally": "General",
     "difference": "+0.000;-0.000;0.000",
     "seconds": "#,##0.0",
     "p": '[<0.001]"<0.001";0.000',

@@ -16,6 +16,11 @@ from flaskeval.reports.tables import Section
 
 
 def sections(report: Report) -> list[Section]:
+    if report.preferences:
+        # Imported here, because those sections are made of this package's parts.
+        from flaskeval.reports.preferences.layout import preference_sections
+
+        return preference_sections(report, report.preferences)
     return [
         labelers_section(report),
         judges_section(report),

@@ -27,6 +27,16 @@ def abstentions_section(report: Report) -> Section:
         columns = ["Units", "Nominal alpha", "Exact"]
         tables.append(Table("Agreement on whether a skill applies", "Raters", columns, [Row("Labelers", cells)]))
     failed = {name: judge.failed_calls for name, judge in report.judges.items() if judge.failed_calls is not None}
+    failures = failed_calls_tables(failed)
+    lead = "An N/A or a failed call enters no figure above, so a rater can look better by abstaining."
+    if failed and not failures:
+        lead += " No judge call has failed."
+    tables += failures
+    return Section("abstentions", "What was not scored?", lead, [Part(tables)] if tables else [])
+
+
+def failed_calls_tables(failed: dict[str, dict[str, int]]) -> list[Table]:
+    """None where no call has failed."""
     rows = [
         Row(
             skill,
@@ -37,9 +47,4 @@ def abstentions_section(report: Report) -> Section:
         )
         for skill in in_order(skill for calls in failed.values() for skill in calls)
     ]
-    if rows:
-        tables.append(Table("Failed judge calls", "Skill", list(failed), rows))
-    lead = "An N/A or a failed call enters no figure above, so a rater can look better by abstaining."
-    if failed and not rows:
-        lead += " No judge call has failed."
-    return Section("abstentions", "What was not scored?", lead, [Part(tables)] if tables else [])
+    return [Table("Failed judge calls", "Skill", list(failed), rows)] if rows else []

@@ -10,6 +10,8 @@ from flaskeval.agreement import JudgeAgreement, PositionBias, Strengths, Verdict
 if TYPE_CHECKING:
     from flaskeval.reports.report import Sliced
 
+NOT_COMPARED = "none of these preferences compares the system"
+
 
 @dataclass(frozen=True)
 class Standings:
@@ -42,8 +44,17 @@ class PreferenceFigures:
 
     preferences: int
     pairs: int  # Two responses on one criterion.
-    by_rater: dict[tuple[str, str], int]  # Preferences, by kind and name.
     systems: list[str]
     human: Sliced[Standings]
     agreement: Sliced[VerdictAgreement]
     judges: dict[str, ComparingJudge]
+
+    @property
+    def evaluators(self) -> dict[str | None, Sliced[Standings]]:
+        """The labelers (None) if they compared anything, then the judges by how many pairs each compared."""
+
+        def reach(name: str) -> int:
+            return sum(record.win_rate.units for record in self.judges[name].standings.overall.rates.by_system.values())
+
+        found: dict[str | None, Sliced[Standings]] = {None: self.human} if self.human.overall.rates.by_system else {}
+        return found | {name: self.judges[name].standings for name in sorted(self.judges, key=reach, reverse=True)}

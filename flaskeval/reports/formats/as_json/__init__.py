@@ -7,6 +7,7 @@ from flaskeval.agreement.estimate import CONFIDENCE
 from flaskeval.reports.formats.as_json.beside import beside_json
 from flaskeval.reports.formats.as_json.judges import judges_json
 from flaskeval.reports.formats.as_json.labelers import labelers_json
+from flaskeval.reports.formats.as_json.preferences import preferences_json
 from flaskeval.reports.formats.as_json.systems import systems_json
 from flaskeval.reports.formats.as_json.tags import tags_json
 from flaskeval.reports.formats.as_json.values import (
@@ -39,6 +40,7 @@ def report_data(report: Report) -> Json:
         "agreement": labelers_json(report),
         **judges_json(report),
         **systems_json(report),
+        "preferences": preferences_json(report),
         "tags": report.tag_checks and tags_json(report.tag_checks),
         **({"beside": beside_json(report.beside)} if report.beside else {}),
         "raters": [_rater(rater) for rater in report.raters],
