@@ -12,6 +12,7 @@ from judging.checks import CHECKS
 from judging.checks.running import run_check
 from judging.estimates import Estimate
 from judging.judges import Order, estimate, start_judge, usual_temperature
+from judging.limits import require_scores
 from judging.models import Run
 from judging.options import DEFAULT_CONCURRENCY
 from judging.protocols import ABLATIONS
@@ -30,6 +31,7 @@ def ablation_runs(study: Study, name: str) -> QuerySet[Run]:
 
 
 def estimate_ablations(study: Study, order: Order) -> Estimate:
+    require_scores(study, "the set of ablations")
     plans = [estimate(study, each) for each in _orders(order)]
     return together(plans, order, ablation_runs(study, order.judge_name))
 
@@ -45,6 +47,7 @@ def ablation_steps(study: Study, order: Order) -> Iterator[Callable[[], Run]]:
 
 def start_ablations(study: Study, order: Order) -> None:
     """All at once, so they share out the cap, the calls at once and the request rate."""
+    require_scores(study, "the set of ablations")
     orders = _orders(order)
     plans = [estimate(study, each) for each in orders]
     runs = ablation_runs(study, order.judge_name)

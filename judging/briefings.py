@@ -6,18 +6,31 @@ from itertools import islice
 from statistics import median_low
 
 from annotation.models import Item, Panel, Rater, Score, Study
-from judging.jobs.prompt_template import template_problems
+from judging.jobs.prompt_template import COMPARING_PLACEHOLDERS, template_problems
 from judging.protocols import Briefing, Example, Protocol
 from judging.sealing import sealed_keys
 from metadata.support.errors import Problem, Refused
 
 MOST_EXAMPLES = 5
+ONLY_FOR_SCORES = {
+    "skill_agnostic": "Leave it out. For one verdict on the whole, make a study without --per-skill.",
+    "weighted": "Leave it out. Asking in both orders shows how sure the judge is.",
+    "examples": "Leave it out, or show the panel's guidelines.",
+}
 
 
 def brief(study: Study, protocol: Protocol) -> Briefing:
-    if problems := list(_problems(study, protocol)):
+    if problems := list(_comparing_problems(protocol) if study.compares else _problems(study, protocol)):
         raise Refused(problems)
     return Briefing(protocol, _guidelines(study) if protocol.guidelines else "", _examples(study, protocol.examples))
+
+
+def _comparing_problems(protocol: Protocol) -> Iterator[Problem]:
+    if protocol.template:
+        yield from template_problems(protocol, COMPARING_PLACEHOLDERS)
+    for option, cure in ONLY_FOR_SCORES.items():
+        if getattr(protocol, option):
+            yield Problem("This is for judges that score, and this study compares responses.", cure, field=option)
 
 
 def _problems(study: Study, protocol: Protocol) -> Iterator[Problem]:

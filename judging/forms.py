@@ -3,8 +3,8 @@ from typing import Any, cast
 
 from django import forms
 
-from judging.briefings import MOST_EXAMPLES
-from judging.jobs.prompt_template import PLACEHOLDERS
+from judging.briefings import MOST_EXAMPLES, ONLY_FOR_SCORES
+from judging.jobs.prompt_template import COMPARING_PLACEHOLDERS, PLACEHOLDERS
 from judging.judges import MOST_REPEATS, Order
 from judging.options import LONGEST_NAME
 from judging.protocols import PROTOCOL_OPTIONS
@@ -13,6 +13,10 @@ from judging.run_forms import RunForm
 
 def _choice(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, required=False, help_text=help_text)
+
+
+def _placeholders(names: Sequence[str]) -> str:
+    return f"Placeholders: {', '.join(f'{{{name}}}' for name in names)}."
 
 
 class OrderForm(RunForm):
@@ -56,7 +60,7 @@ class JudgeForm(OrderForm):
         label="Your own prompt",
         required=False,
         widget=forms.Textarea({"rows": 5}),
-        help_text=f"Placeholders: {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}.",
+        help_text=_placeholders(PLACEHOLDERS),
     )
     guidelines = _choice("Show the panel’s guidelines")
     examples = forms.IntegerField(
@@ -67,9 +71,13 @@ class JudgeForm(OrderForm):
         help_text="From people’s scores. The judge leaves their instances out.",
     )
 
-    def __init__(self, *args: Any, subsets: Sequence[str] = (), **kwargs: Any) -> None:
+    def __init__(self, *args: Any, subsets: Sequence[str] = (), compares: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         cast(forms.ChoiceField, self.fields["subset"]).choices = [("", "Any"), *((name, name) for name in subsets)]
+        if compares:
+            self.fields = {name: field for name, field in self.fields.items() if name not in ONLY_FOR_SCORES}
+            self.fields["template"].help_text = _placeholders(COMPARING_PLACEHOLDERS)
+            self.fields["panel_sample"].help_text = "What the panel drew, and whatever people have compared."
 
     def clean_template(self) -> str:
         # Browsers send CRLF, and the same prompt from a file must make the same judge.
@@ -78,5 +86,5 @@ class JudgeForm(OrderForm):
     @property
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
         """Each with its title, and whether anything in it was filled in."""
-        groups = {title: [self[name] for name in names] for title, names in self.GROUPS.items()}
+        groups = {title: [self[name] for name in names if name in self.fields] for title, names in self.GROUPS.items()}
         return [(title, fields, any(field.data for field in fields)) for title, fields in groups.items()]

@@ -20,7 +20,7 @@ def add_judge_arguments(parser: CommandParser, model_required: bool = True) -> N
     add("study")
     add_run_arguments(parser, model_required)
     add("--name", default="", metavar="JUDGE", help="in reports (default: the model's, with any other protocol)")
-    add("--repeats", type=positive_int, metavar="N", help="times to score each response (default: 1)")
+    add("--repeats", type=positive_int, metavar="N", help="times to judge each response or pair (default: 1)")
     add("--temperature", type=float, metavar="T", help="default: 0, or 1 with repeats")
     add("--prose", action="store_true", help="do not ask for structured output")
     add = parser.add_argument_group("part of the study").add_argument
@@ -33,7 +33,7 @@ def add_protocol_arguments(parser: CommandParser) -> None:
     add = parser.add_argument_group("protocol").add_argument
     add("--skill-agnostic", action="store_true", help="one overall score, copied to each skill")
     add("--no-reference", action="store_true", help="do not show the reference answer")
-    add("--no-reasons", action="store_true", help="ask for scores alone")
+    add("--no-reasons", action="store_true", help="ask for verdicts alone")
     add("--no-levels", action="store_true", help="do not show the level descriptions")
     add("--weighted", action="store_true", help="weight scores by their probabilities; needs logprobs")
     add("--template", dest="template_file", metavar="FILE", help="a prompt of your own, with {placeholders}")

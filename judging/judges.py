@@ -1,6 +1,6 @@
 """Setting a judge to work on a study."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from judging import logprobs
 from judging.briefings import brief
 from judging.estimates import USUAL_REPLY_TOKENS, Estimate, estimate_run
 from judging.families import family_warning
-from judging.jobs import scoring, scoring_prompt
+from judging.jobs import comparing, comparing_prompt, scoring, scoring_prompt
 from judging.limits import EVERYTHING, Limit
 from judging.models import Call, Judge, Outcome, Run
 from judging.options import RunOptions, configure_run, name_problems, range_problems
@@ -26,6 +26,22 @@ from metadata.support.errors import Problem, Refused
 
 MOST_REPEATS = 20
 BARE_VERDICT_TOKENS = 30
+
+
+@dataclass(frozen=True)
+class _Method:
+    """What differs between a judge that scores and one that compares."""
+
+    job: str
+    prompt_version: int
+    requests: type[scoring.ScoringRequests | comparing.ComparingRequests]
+    missing_calls: Callable[[Study, int, Judge | None, QuerySet[Call], QuerySet[Response]], Iterator[Call]]
+
+
+def _method(study: Study) -> _Method:
+    if study.compares:
+        return _Method(comparing.NAME, comparing_prompt.VERSION, comparing.ComparingRequests, comparing.missing_calls)
+    return _Method(scoring.NAME, scoring_prompt.VERSION, scoring.ScoringRequests, scoring.missing_calls)
 
 
 @dataclass(frozen=True)
@@ -69,15 +85,15 @@ def start_judge(study: Study, order: Order) -> Judge:
     if judge.run_id:
         run = leases.locked_run(judge.run_id)
     else:
-        run = Run(
-            job=scoring.NAME, title=order.judge_name, study=study, dataset=study.dataset, resumed_at=timezone.now()
-        )
+        job = _method(study).job
+        run = Run(job=job, title=order.judge_name, study=study, dataset=study.dataset, resumed_at=timezone.now())
 
     if run.pk:
         _worth_asking_anew(order, judge).update(state=Call.State.REPLACED)
     frozen = bool(run.pk) and _is_frozen(judge)
     if not frozen:
         _apply(order, briefing, judge, run)
+        judge.prompt_version = _method(study).prompt_version
     configure_run(run, order, frozen)
     run.save()
     judge.run, judge.limit = run, order.limit.stored()
@@ -120,7 +136,7 @@ def estimate(study: Study, order: Order) -> Estimate:
     if judge:
         settled = settled_calls(judge.run).exclude(pk__in=_worth_asking_anew(order, judge))
     missing = _missing(study, responses, order.repeats or (judge.repeats if judge else 1), judge, settled)
-    builder = scoring.ScoringRequests(study.rubric, briefing)
+    builder = _method(study).requests(study.rubric, briefing)
     prompts = (request.prompt for batch in batches(missing) for _, request in builder.of(batch, structured))
     reply_tokens = BARE_VERDICT_TOKENS if briefing.protocol.no_reasons else USUAL_REPLY_TOKENS
     return estimate_run(prompts, order, judge.run if judge else None, reply_tokens)
@@ -130,13 +146,13 @@ def _missing(
     study: Study, responses: QuerySet[Response], repeats: int, judge: Judge | None, settled: QuerySet[Call]
 ) -> Iterator[Call]:
     for repeat in range(1, repeats + 1):
-        yield from scoring.missing_calls(study, repeat, judge, settled, responses)
+        yield from _method(study).missing_calls(study, repeat, judge, settled, responses)
 
 
 def _is_frozen(judge: Judge) -> bool:
-    """Until a judge has a score or is at work, a mistyped model or address can still be put right."""
+    """Until a judge has a result or is at work, a mistyped model or address can still be put right."""
     at_work = judge.run.state == Run.State.RUNNING or leases.in_flight(judge.run).exists()
-    return at_work or judge.rater.scores.exists()
+    return at_work or judge.has_results
 
 
 def _worth_asking_anew(order: Order, judge: Judge) -> QuerySet[Call]:
@@ -160,7 +176,6 @@ def _apply(order: Order, briefing: Briefing, judge: Judge, run: Run) -> None:
         judge.temperature = usual_temperature(judge.repeats)
     if order.temperature is not None:
         judge.temperature = order.temperature
-    judge.prompt_version = scoring_prompt.VERSION
     run.parameters = first_parameters(judge.temperature, order.max_tokens, structured=not order.prose)
     judge.protocol = briefing.protocol.stored()
     judge.guidelines, judge.examples = briefing.guidelines, briefing.examples
@@ -183,7 +198,7 @@ def _checked_judge(study: Study, order: Order) -> Judge | None:
         "protocol": (judge.briefing.protocol, order.protocol),
         "repeats": (judge.repeats, order.repeats),
         "temperature": (judge.temperature, order.temperature),
-        "prompt version": (judge.prompt_version, scoring_prompt.VERSION),
+        "prompt version": (judge.prompt_version, _method(study).prompt_version),
         "replies in": (
             "JSON" if "response_format" in judge.run.parameters else "prose",
             "prose" if order.prose else None,
@@ -191,6 +206,7 @@ def _checked_judge(study: Study, order: Order) -> Judge | None:
     }
     changes = [f"{what} {had}, not {asked}" for what, (had, asked) in settings.items() if asked not in (None, had)]
     if changes and _is_frozen(judge):
-        cure = "Its scores must all come from the same settings. Give the new judge another name."
+        cure = f"Its {'verdicts' if study.compares else 'scores'} must all come from the same settings. "
+        cure += "Give the new judge another name."
         raise Refused(Problem(f"Judge '{name}' has other settings: {'; '.join(changes)}.", cure))
     return judge

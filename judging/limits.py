@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from django.db.models import Q, QuerySet
 
-from annotation.models import Draw, Rater, Round, Score, Study
+from annotation.models import Draw, Preference, Rater, Round, Score, Study
 from metadata.models import Response
 from metadata.support.errors import Problem, Refused
 from metadata.tags import tagged
@@ -44,7 +44,8 @@ def responses_within(study: Study, limit: Limit = EVERYTHING) -> QuerySet[Respon
     items = study.items.filter(retired=False)
     if limit.panel_sample:
         drawn = Draw.objects.filter(round__study=study, round__purpose=Round.Purpose.REAL).values("item")
-        scored = Score.objects.counted(study).filter(rater__kind=Rater.Kind.HUMAN).values("criterion__item")
+        given = (Preference if study.compares else Score).objects.counted(study)
+        scored = given.filter(rater__kind=Rater.Kind.HUMAN).values("criterion__item")
         items = items.filter(Q(pk__in=drawn) | Q(pk__in=scored))
         if not items.exists():
             cure = "Launch the panel or import people's scores first."
@@ -60,6 +61,12 @@ def responses_within(study: Study, limit: Limit = EVERYTHING) -> QuerySet[Respon
         items = items.order_by("position")[: min(limit.first, 2**31)]
     responses = Response.objects.filter(system__in=study.systems.all(), instance__items__in=items.values("pk"))
     return responses.order_by("instance__items__position", "pk")
+
+
+def require_scores(study: Study, what: str) -> None:
+    if study.compares:
+        message = f"Study '{study}' compares responses, and {what} needs scores."
+        raise Refused(Problem(message, "Use a study that asks for scores."))
 
 
 def subsets_of(study: Study) -> list[str]:

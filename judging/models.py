@@ -5,7 +5,7 @@ from uuid import uuid4
 from django.db import models
 from django.urls import reverse
 
-from annotation.models import Criterion, Item, Rater, Study
+from annotation.models import Criterion, Item, Pair, Rater, Study, Winner
 from judging.parameters import token_limit
 from judging.prices import BATCH_SHARE, Prices
 from judging.protocols import Briefing, Protocol
@@ -124,6 +124,7 @@ class Call(models.Model):
     instance = models.ForeignKey(Instance, models.CASCADE, related_name="+")
     item = models.ForeignKey(Item, models.CASCADE, null=True, related_name="calls")
     response = models.ForeignKey(Response, models.CASCADE, null=True, related_name="+")
+    pair = models.ForeignKey(Pair, models.CASCADE, null=True, related_name="+", help_text="`response` is shown first.")
     repeat = models.PositiveSmallIntegerField(default=1)
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
@@ -145,6 +146,17 @@ class Call(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["run", "state", "next_attempt_at", "id"], name="calls_to_claim")]
+
+    @property
+    def a_first(self) -> bool:
+        return self.pair is not None and self.response_id == self.pair.response_a_id
+
+    @property
+    def second(self) -> Response | None:
+        """The response that a comparison shows after `response`."""
+        if self.pair is None:
+            return None
+        return self.pair.response_b if self.a_first else self.pair.response_a
 
 
 class Transcript(models.Model):
@@ -205,8 +217,36 @@ class Judge(models.Model):
         return reverse("run", args=[self.rater.study.name, self.run_id])
 
     @property
+    def protocol_in_words(self) -> str:
+        protocol = self.briefing.protocol
+        return ", ".join(["pairs in both orders", *protocol.departures]) if self.rater.study.compares else str(protocol)
+
+    @property
+    def has_results(self) -> bool:
+        return self.rater.scores.exists() or self.verdicts.exists() or self.rater.preferences.exists()
+
+    @property
     def briefing(self) -> Briefing:
         return Briefing(Protocol(**self.protocol), self.guidelines, self.examples)
+
+
+class OrderVerdict(models.Model):
+    """A judge's verdict on a pair shown in one order. With the other order's, it makes a Preference."""
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="verdicts", db_index=False)
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="+")
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="+")
+    repeat = models.PositiveSmallIntegerField()
+    a_first = models.BooleanField()
+    winner = models.CharField(max_length=3, choices=Winner, help_text="The pair's a or b, whichever was shown first.")
+    reasons = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["judge", "pair", "repeat", "criterion", "a_first"], name="one_verdict_per_order"
+            )
+        ]
 
 
 class CheckJudge(models.Model):

@@ -110,5 +110,13 @@ def current_calls() -> QuerySet[Call]:
     return Call.objects.exclude(item__retired=True)
 
 
+def listed_calls(run: Run) -> QuerySet[Call]:
+    """With the names of what they are about, and without its long texts."""
+    responses = ("response", "pair__response_a", "pair__response_b")
+    related = current_calls().filter(run=run).select_related("instance", *(f"{each}__system" for each in responses))
+    texts = ("instance__instruction", "instance__reference", "instance__context")
+    return related.defer(*texts, *(f"{each}__text" for each in responses))
+
+
 def progress(run_id: int) -> Progress:
     return progress_of([Run.objects.get(pk=run_id)])[run_id]

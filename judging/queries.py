@@ -1,11 +1,12 @@
 """What other parts of the site ask about judges."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Avg, Case, Count, OuterRef, Q, QuerySet, Subquery, Sum, When
+from django.db.models.functions import Coalesce
 
-from annotation.models import Score, Study
+from annotation.models import Preference, Rater, Score, Study, Winner
 from judging.checks import CHECKS
 from judging.families import family_warning
 from judging.limits import Limit
@@ -26,6 +27,22 @@ def failed_calls_by_skill(study: Study) -> dict[str, dict[str, int]]:
     return failed
 
 
+def with_tallies(raters: QuerySet[Rater]) -> QuerySet[Rater]:
+    """Adds the counts `given` (scores) and `preferred`, and `flip_rate`, which is None unless both orders are known."""
+
+    def tally(rows: QuerySet[Any], figure: Any) -> Subquery:
+        return Subquery(rows.filter(rater=OuterRef("pk")).values("rater").annotate(figure=figure).values("figure"))
+
+    current = Preference.objects.filter(criterion__item__retired=False)
+    both = current.exclude(when_a_first="").exclude(when_b_first="")
+    opposite = Q(when_a_first=Winner.A, when_b_first=Winner.B) | Q(when_a_first=Winner.B, when_b_first=Winner.A)
+    return raters.annotate(
+        given=Coalesce(tally(Score.objects.all(), Count("pk")), 0),
+        preferred=Coalesce(tally(current, Count("pk")), 0),
+        flip_rate=tally(both, Avg(Case(When(opposite, then=1.0), default=0.0))),
+    )
+
+
 def judge_protocols(study: Study) -> dict[str, Protocol]:
     """Of each judge that a model stands behind."""
     return {str(judge): judge.briefing.protocol for judge in _judges(study)}
@@ -44,7 +61,7 @@ def settings_of(judge: Judge) -> dict[str, str]:
     sent = judge.run.parameters
     settings = {
         "model": judge.run.model,
-        "protocol": str(judge.briefing.protocol),
+        "protocol": judge.protocol_in_words,
         "temperature": f"{sent['temperature']:g}" if "temperature" in sent else "the endpoint's default",
         "repeats": str(judge.repeats),
         "replies": "structured" if "response_format" in sent else "prose",
@@ -107,4 +124,4 @@ def style_pairs(study: Study) -> dict[str, list[StylePair]]:
 
 
 def _judges(study: Study) -> QuerySet[Judge]:
-    return Judge.objects.filter(rater__study=study).select_related("rater", "run").order_by("rater__name")
+    return Judge.objects.filter(rater__study=study).select_related("rater__study", "run").order_by("rater__name")

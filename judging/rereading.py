@@ -1,16 +1,16 @@
 """Reading a run's stored replies again, as after a mend to the parser. No endpoint is needed and nothing is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
 from annotation.models import Score
 from judging.endpoint import storable
-from judging.jobs import JOBS
+from judging.jobs import JOBS, comparing
 from judging.jobs.base import Job, Request
 from judging.models import Call, Judge, Outcome, Run, StyleScore, StyleTest
 from judging.progress import current_calls
@@ -29,11 +29,13 @@ class Reread:
     withdrawn: int = 0
     still_unreadable: int = 0
     passed_over: int = 0
+    results: str = "scores"
 
     def __str__(self) -> str:
         said = (
-            f"Replies read again: {self.replies:,}. Now readable: {self.recovered:,}. Scores changed: "
-            f"{self.scores_changed:,}. No longer readable, so their scores are removed: {self.withdrawn:,}. "
+            f"Replies read again: {self.replies:,}. Now readable: {self.recovered:,}. "
+            f"{self.results.capitalize()} changed: {self.scores_changed:,}. "
+            f"No longer readable, so their {self.results} are removed: {self.withdrawn:,}. "
             f"Still unreadable: {self.still_unreadable:,}."
         )
         why = "since their prompt has changed or they need logprobs, which are not stored"
@@ -44,7 +46,8 @@ def reread_run(run_id: int) -> Reread:
     """Scores follow the new reading. A stored text, such as a rewrite, stays: scores may rest on it."""
     run = Run.objects.get(pk=run_id)
     _check_at_rest(run)
-    job, tally, stored = JOBS[run.job](run), Reread(), _stored_scores(run)
+    job, stored = JOBS[run.job](run), _stored_scores(run)
+    tally = Reread(results="verdicts" if run.job == comparing.NAME else "scores")
     wanted = Q(state=Call.State.FAILED, outcome=Outcome.UNREADABLE)
     if stored:
         wanted |= Q(state=Call.State.DONE)
@@ -91,29 +94,68 @@ class _Scores:
     rows: QuerySet[Any]
     repeat: str
 
-    def of(self, calls: Sequence[Call]) -> dict[tuple[int | None, int], dict[int, Any]]:
-        """By response and repeat, then by criterion."""
-        found: dict[tuple[int | None, int], dict[int, Any]] = {}
-        for row in self.rows.filter(response__in={call.response_id for call in calls}):
-            found.setdefault((row.response_id, getattr(row, self.repeat)), {})[row.criterion_id] = row
-        return found
+    def of(self, calls: Sequence[Call]) -> dict[int, dict[int, Any]]:
+        return _by_call(
+            calls,
+            self.rows.filter(response__in={call.response_id for call in calls}),
+            lambda call: (call.response_id, call.repeat),
+            lambda row: (row.response_id, getattr(row, self.repeat)),
+        )
+
+    def differ(self, old: Any, new: Any) -> bool:
+        return bool(old.value != new.value)
+
+    def remove(self, rows: Sequence[Any]) -> None:
+        self.rows.filter(pk__in=[row.pk for row in rows]).delete()
 
 
-def _stored_scores(run: Run) -> _Scores | None:
+@dataclass(frozen=True)
+class _Verdicts:
+    judge: Judge
+
+    def of(self, calls: Sequence[Call]) -> dict[int, dict[int, Any]]:
+        rows = self.judge.verdicts.filter(pair__in={call.pair_id for call in calls})
+        return _by_call(
+            calls,
+            rows.annotate(first=Case(When(a_first=True, then="pair__response_a"), default="pair__response_b")),
+            lambda call: (call.pair_id, call.response_id, call.repeat),
+            lambda row: (row.pair_id, row.first, row.repeat),
+        )
+
+    def differ(self, old: Any, new: Any) -> bool:
+        return bool(old.winner != new.winner)
+
+    def remove(self, rows: Sequence[Any]) -> None:
+        comparing.withdraw(rows)
+
+
+def _by_call(
+    calls: Sequence[Call], rows: Iterable[Any], of_call: Callable[[Call], object], of_row: Callable[[Any], object]
+) -> dict[int, dict[int, Any]]:
+    """By call id, then by criterion. A row is a call's if they have the same subject."""
+    found: dict[object, dict[int, Any]] = {}
+    for row in rows:
+        found.setdefault(of_row(row), {})[row.criterion_id] = row
+    return {call.pk: found.get(of_call(call), {}) for call in calls}
+
+
+def _stored_scores(run: Run) -> _Scores | _Verdicts | None:
     if judge := Judge.objects.filter(run=run).first():
+        if run.job == comparing.NAME:
+            return _Verdicts(judge)
         return _Scores(Score.objects.filter(rater=judge.pk, criterion__item__retired=False), "run")
     if test := StyleTest.objects.filter(run=run).first():
         return _Scores(StyleScore.objects.filter(test=test, criterion__item__retired=False), "repeat")
     return None
 
 
-def _save(job: Job, stored: _Scores | None, readings: Sequence[tuple[Call, Any]], tally: Reread) -> None:
+def _save(job: Job, stored: _Scores | _Verdicts | None, readings: Sequence[tuple[Call, Any]], tally: Reread) -> None:
     scores = stored.of([call for call, _ in readings]) if stored else {}
     results: list[Any] = []
     outdated: list[Any] = []
     for call, result in readings:
         tally.replies += 1
-        had = scores.get((call.response_id, call.repeat), {}) if call.state == Call.State.DONE else {}
+        had = scores.get(call.pk, {}) if call.state == Call.State.DONE else {}
         if isinstance(result, Unreadable):
             tally.withdrawn += call.state == Call.State.DONE
             tally.still_unreadable += call.state == Call.State.FAILED
@@ -123,12 +165,13 @@ def _save(job: Job, stored: _Scores | None, readings: Sequence[tuple[Call, Any]]
             tally.recovered += 1
             results.append(result)
             _mark(call, Call.State.DONE, Outcome.ANSWERED, "")
-        elif changed := [new for new in result if (old := had.get(new.criterion_id)) and old.value != new.value]:
+        elif stored:
+            changed = [new for new in result if (old := had.get(new.criterion_id)) and stored.differ(old, new)]
             tally.scores_changed += len(changed)
             outdated += (had[new.criterion_id] for new in changed)
             results.append(changed)
     if stored:
-        stored.rows.filter(pk__in=[row.pk for row in outdated]).delete()
+        stored.remove(outdated)
     job.store(results)
 
 

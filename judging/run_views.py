@@ -8,7 +8,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -17,7 +16,7 @@ from judging import runs
 from judging.jobs import generating, subquestions, tagging
 from judging.models import Call, Outcome, Run, Transcript
 from judging.options import RunOptions
-from judging.progress import current_calls, progress_of
+from judging.progress import listed_calls, progress_of
 from judging.rereading import reread_run
 from judging.run_forms import LimitsForm
 from judging.workers import has_broker
@@ -58,7 +57,7 @@ def run(request: SignedInRequest, **place: Any) -> HttpResponse:
         found,
         progress=progress_of([found])[found.pk],
         last_fault=retrying.values_list("detail", flat=True).first() if found.state == Run.State.RUNNING else "",
-        latest=_listed(found).exclude(finished_at=None).order_by("-finished_at")[:8],
+        latest=listed_calls(found).exclude(finished_at=None).order_by("-finished_at")[:8],
         has_broker=has_broker(),
         job_facts=_job_template(found, "facts"),
     )
@@ -78,7 +77,7 @@ def limits(request: SignedInRequest, **place: Any) -> HttpResponse:
 
 def calls(request: SignedInRequest, **place: Any) -> HttpResponse:
     found = _run(request, **place)
-    rows = _listed(found).order_by("pk")
+    rows = listed_calls(found).order_by("pk")
     outcome, instance = request.GET.get("outcome", ""), request.GET.get("instance", "").replace("\0", "").strip()
     if outcome in Outcome.values:
         rows = rows.filter(outcome=outcome).exclude(state=Call.State.REPLACED)
@@ -106,11 +105,6 @@ def _run(request: SignedInRequest, run: int, study: str = "", dataset: str = "")
     if request.method == "POST":
         require_admin(request.user)
     return get_object_or_404(Run.objects.select_related("dataset"), pk=run, study=None, dataset__name=dataset)
-
-
-def _listed(run: Run) -> QuerySet[Call]:
-    related = current_calls().filter(run=run).select_related("instance", "response__system")
-    return related.defer("instance__instruction", "instance__reference", "instance__context", "response__text")
 
 
 def _job_template(run: Run, part: str) -> list[str]:

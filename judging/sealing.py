@@ -12,6 +12,7 @@ from django.utils import timezone
 from annotation.models import Rater, Score, Study
 from annotation.panel.status import real_draws
 from annotation.studies import LARGEST_SEED
+from judging.limits import require_scores
 from judging.models import Judge, Run, Seal
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import suggestion
@@ -45,6 +46,7 @@ def scores_on_sealed(seal: Seal, judge: Rater) -> int:
 @transaction.atomic
 def seal_study(study: Study, percent: int = USUAL_PERCENT, seed: int | None = None, by: str = "") -> Seal:
     """Seal that share of the labeled instances, and the same share of the others for when they are labeled."""
+    require_scores(study, "sealing")
     seed = study.seed if seed is None else seed
     for name, value, (low, high) in (("percent", percent, PERCENTS), ("seed", seed, (0, LARGEST_SEED))):
         if not low <= value <= high:

@@ -12,6 +12,7 @@ from annotation.models import Study
 from judging.estimates import CHARACTERS_PER_TOKEN, Estimate, estimate_run
 from judging.jobs import rewriting, scoring, style_scoring
 from judging.judges import Order, estimate, open_within, plan_judge, start_judge
+from judging.limits import require_scores
 from judging.models import Call, Judge, Run, StyleTest
 from judging.options import configure_run, name_problems
 from judging.parameters import first_parameters
@@ -26,6 +27,7 @@ REWRITE_TOKENS = 4096
 
 def estimate_style_test(study: Study, order: Order, rewriter: str = "") -> Estimate:
     """A rewrite that is not yet written is taken to be half as long again as its response."""
+    require_scores(study, "the style test")
     judge, briefing = plan_judge(study, order)
     rewriter = _checked_rewriter(study, order, rewriter)
     runs = _runs(study, order, rewriter)

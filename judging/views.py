@@ -2,25 +2,27 @@
 
 from typing import Any
 
-from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.access import study_for_researcher
-from annotation.models import Rater, Score, Study
+from annotation.models import Rater, Study
 from judging.checks.offers import offers
 from judging.forms import JudgeForm
 from judging.jobs import rewriting, style_scoring
 from judging.judges import estimate, start_judge, warnings_on
 from judging.limits import subsets_of
 from judging.progress import progress_of
+from judging.queries import with_tallies
 from metadata.support.access import SignedInRequest
 from metadata.support.forms import refusals_on
 
 
 def judges(request: SignedInRequest, study: str) -> HttpResponse:
     found = study_for_researcher(request.user, study)
-    form = JudgeForm(request.POST if request.method == "POST" else None, subsets=subsets_of(found))
+    form = JudgeForm(
+        request.POST if request.method == "POST" else None, subsets=subsets_of(found), compares=found.compares
+    )
     if form.is_valid():
         with refusals_on(form):
             if "confirmed" in request.POST:
@@ -28,13 +30,10 @@ def judges(request: SignedInRequest, study: str) -> HttpResponse:
             plan = estimate(found, form.order())
             title, warnings = f"{form.order().judge_name} on {form.order().limit}", warnings_on(found, form.order())
             return _page(request, "confirm", found, form=form, title=title, plan=plan, warnings=warnings)
-    raters = list(found.raters.filter(kind=Rater.Kind.JUDGE).select_related("judge__run"))
-    scores = dict(Score.objects.filter(rater__in=raters).values_list("rater").annotate(Count("pk")))
+    raters = list(with_tallies(found.raters.filter(kind=Rater.Kind.JUDGE)).select_related("judge__run"))
     runs = {rater.pk: rater.judge.run for rater in raters if hasattr(rater, "judge")}
     by_run = progress_of(runs.values())
-    rows = [
-        (rater, scores.get(rater.pk, 0), by_run[runs[rater.pk].pk] if rater.pk in runs else None) for rater in raters
-    ]
+    rows = [(rater, by_run[runs[rater.pk].pk] if rater.pk in runs else None) for rater in raters]
     return _page(
         request,
         "judges",

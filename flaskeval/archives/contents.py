@@ -36,7 +36,7 @@ from flaskeval.reports.models import FrozenFile, FrozenReport, ReportSettings, S
 from judging.checks import CHECKS
 from judging.jobs import JOBS
 from judging.limits import Limit
-from judging.models import Call, CheckJudge, Judge, Rewrite, Run, Seal, StyleScore, StyleTest, Transcript
+from judging.models import Call, CheckJudge, Judge, OrderVerdict, Rewrite, Run, Seal, StyleScore, StyleTest, Transcript
 from judging.protocols import Protocol
 from metadata.models import Dataset, Instance, Response, Rubric, Skill, System
 from metadata.origins import are_origins
@@ -177,7 +177,7 @@ TABLES = (
           private="adaptations pause_reason", at_rest=_paused, on_arrival={"address": ELSEWHERE},
           shapes={"job": JOBS.__contains__, "parameters": _is_parameters, "adaptations": [str], "answered_by": [str]}),
     Table("calls", Call, "run__study",
-          "run instance item response repeat state attempts waits outcome detail answered_by prompt_tokens "
+          "run instance item response pair repeat state attempts waits outcome detail answered_by prompt_tokens "
           "completion_tokens seconds finished_at",
           stays={"next_attempt_at claim_token lease_until reserved_prompt_tokens reserved_completion_tokens": WORKER},
           private="detail", at_rest=_not_in_flight),
@@ -186,6 +186,7 @@ TABLES = (
     Table("judges", Judge, "rater__study",
           "rater run repeats temperature prompt_version protocol guidelines examples limit",
           shapes={"protocol": _settings_of(Protocol), "examples": [_EXAMPLE], "limit": _settings_of(Limit)}),
+    Table("order_verdicts", OrderVerdict, "judge__rater__study", "judge pair criterion repeat a_first winner reasons"),
     Table("check_judges", CheckJudge, "rater__study", "rater kind seconds", shapes={"kind": CHECKS.__contains__}),
     Table("rewrites", Rewrite, "run__study", "run response text"),
     Table("style_tests", StyleTest, "run__study", "judge rewriting run"),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from django.db.models import F, Q
 
 from annotation.models import Assignment, Criterion, Draw, EarlierScore, KnownScore, Rater, Score, Study
-from judging.models import CheckJudge, Judge, Run, Seal
+from judging.jobs import comparing
+from judging.models import Call, CheckJudge, Judge, OrderVerdict, Run, Seal
 from metadata.models import Response
 
 
@@ -29,6 +30,12 @@ def faults(study: Study, runs: list[int]) -> Iterator[str]:
         ),
         "A judge's rater is a person.": Judge.objects.filter(rater__in=people),
         "A check's rater is a person.": CheckJudge.objects.filter(rater__in=people),
+        "A judge's verdict joins one instance's criterion to another's pair.": OrderVerdict.objects.filter(
+            judge__rater__study=study
+        ).exclude(pair__item=F("criterion__item")),
+        "A call that compares does not show a pair of its instance.": Call.objects.filter(
+            run__in=runs, run__job=comparing.NAME
+        ).exclude(Q(response=F("pair__response_a")) | Q(response=F("pair__response_b")), pair__item=F("item")),
         "A run belongs to no study.": Run.objects.filter(pk__in=runs, study=None),
         "The seal's choice has no date.": Seal.objects.filter(study=study, chosen__isnull=False, chosen_at=None),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from rest_framework import serializers
 
 from annotation.access import study_for_researcher
@@ -19,7 +19,7 @@ from judging.judges import Order
 from judging.models import Run
 from judging.options import LONGEST_NAME
 from judging.progress import Progress, progress, progress_of
-from judging.queries import settings_of
+from judging.queries import settings_of, with_tallies
 from judging.style import estimate_style_test
 from judging.style_turns import STEPS, start_style_step
 from metadata.support.access import require_researcher
@@ -83,6 +83,8 @@ class DryRun(serializers.Serializer):
 class StudyJudge(serializers.Serializer):
     name = serializers.CharField()
     scores = serializers.IntegerField(source="given")
+    preferences = serializers.IntegerField(source="preferred")
+    flip_rate = serializers.FloatField(allow_null=True, help_text="The share with opposite verdicts in the two orders.")
     imported = serializers.BooleanField()
     simulated = serializers.BooleanField()
     run = serializers.IntegerField(source="judge.run_id", allow_null=True)
@@ -125,7 +127,7 @@ def read_judge_choices(request: ApiRequest) -> dict[str, Any]:
 def list_judges(request: ApiRequest, name: str) -> QuerySet[Rater]:
     """The study's judges"""
     raters = study_for_researcher(request.user, name).raters.filter(kind=Rater.Kind.JUDGE)
-    return raters.select_related("judge__run").annotate(given=Count("scores")).order_by("name")
+    return with_tallies(raters).select_related("study", "judge__run").order_by("name")
 
 
 @routes.post("studies/<name>/judges/dry-run/", takes=JudgeOrder, gives=DryRun)

@@ -12,7 +12,7 @@ from annotation.access import studies_of
 from judging import runs
 from judging.models import Call, Outcome, Run
 from judging.options import RANGES, RunOptions
-from judging.progress import Progress, current_calls, progress, progress_of
+from judging.progress import Progress, listed_calls, progress, progress_of
 from judging.rereading import Reread, reread_run
 from metadata.support.access import require_admin, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
@@ -94,6 +94,9 @@ class CallSummary(serializers.Serializer):
     id = serializers.IntegerField()
     instance = serializers.CharField(source="instance.key")
     system = serializers.CharField(source="response.system.name", allow_null=True)
+    second_system = serializers.CharField(
+        source="second.system.name", allow_null=True, help_text="In a comparison, the one shown after `system`."
+    )
     repeat = serializers.IntegerField()
     state = serializers.ChoiceField(Call.State.values)
     outcome = serializers.CharField()
@@ -204,9 +207,8 @@ def change_limits(request: ApiRequest, pk: int) -> Progress:
 @routes.get("runs/<int:pk>/calls/", query=CallFilter, gives=CallSummary, paged=True)
 def list_calls(request: ApiRequest, pk: int) -> QuerySet[Call]:
     """A run's calls"""
-    calls = current_calls().filter(run=_run(request, pk)).select_related("instance", "response__system")
-    calls = calls.filter(**request.filters(state="state", outcome="outcome", instance="instance__key"))
-    return calls.defer("instance__instruction", "instance__reference", "response__text").order_by("pk")
+    wanted = request.filters(state="state", outcome="outcome", instance="instance__key")
+    return listed_calls(_run(request, pk)).filter(**wanted).order_by("pk")
 
 
 @routes.get("runs/<int:pk>/calls/<int:call>/", gives=CallDetail)

@@ -1,15 +1,16 @@
 """A user's own prompt. Placeholders are replaced in one pass, and nothing in it is evaluated."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from judging.endpoint import storable
 from judging.protocols import Protocol
 from metadata.support.errors import Problem
 
 PLACEHOLDERS = ("instruction", "context", "reference", "response", "rubric", "guidelines", "examples")
+COMPARING_PLACEHOLDERS = ("instruction", "context", "reference", "response_a", "response_b", "rubric", "guidelines")
 LONGEST_TEMPLATE = 50_000
-_PLACEHOLDER = re.compile(r"[ \t]?\{(" + "|".join(PLACEHOLDERS) + r")\}[ \t]?")
+_PLACEHOLDER = re.compile(r"[ \t]?\{(" + "|".join(PLACEHOLDERS + COMPARING_PLACEHOLDERS) + r")\}[ \t]?")
 # Also what other template languages would take for one. JSON, with its quotes, is left alone.
 _LOOKS_LIKE_ONE = re.compile(r"\{+ ?[A-Za-z_][\w.\[\]!|-]* ?\}+|\{%")
 
@@ -24,19 +25,20 @@ def filled(template: str, blocks: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(block, template).strip()
 
 
-def template_problems(protocol: Protocol) -> Iterator[Problem]:
+def template_problems(protocol: Protocol, placeholders: Sequence[str] = PLACEHOLDERS) -> Iterator[Problem]:
     template = protocol.template
     if len(template) > LONGEST_TEMPLATE or template != storable(template):
         yield _problem("This is not a prompt.", f"Give plain text of at most {LONGEST_TEMPLATE:,} characters.")
         return
-    known = [f"{{{name}}}" for name in PLACEHOLDERS]
+    known = [f"{{{name}}}" for name in placeholders]
     for number, line in enumerate(template.splitlines(), 1):
         for found in _LOOKS_LIKE_ONE.findall(line):
             if found not in known:
                 yield _problem(f"Line {number} has {found}, which is no placeholder.", f"Use {', '.join(known)}.")
     used = set(_PLACEHOLDER.findall(template))
-    needed = {"instruction": True, "response": True, "guidelines": protocol.guidelines, "examples": protocol.examples}
-    for name, is_needed in needed.items():
+    needed = dict.fromkeys(("instruction", "response", "response_a", "response_b"), True)
+    needed |= {"guidelines": protocol.guidelines, "examples": bool(protocol.examples)}
+    for name, is_needed in ((name, needed[name]) for name in placeholders if name in needed):
         if is_needed and name not in used:
             yield _problem(f"It has no {{{name}}}.", f"Put it where the judge should read the {name}.")
         elif name in used and not is_needed:

@@ -16,7 +16,7 @@ from judging.logprobs import Token, chances_of_scores
 from judging.models import Call, Judge, Run
 from judging.protocols import STANDARD, Briefing
 from judging.verdicts import Unreadable, read_verdict
-from metadata.models import Response, Rubric
+from metadata.models import Response, Rubric, Skill
 
 NAME = "scoring"
 
@@ -46,12 +46,9 @@ class ScoringRequests:
     ) -> Iterator[tuple[Call, Request]]:
         """With `rewrites`, by response id, those are judged in place of the responses."""
         responses = Response.objects.select_related("instance").in_bulk({call.response_id for call in calls})
-        criteria_of: dict[int | None, list[Criterion]] = defaultdict(list)
-        for criterion in Criterion.objects.filter(item__in={call.item_id for call in calls}, item__retired=False):
-            criterion.skill = self._skills[criterion.skill_id]
-            criteria_of[criterion.item_id].append(criterion)
+        criteria_of = criteria_by_item(calls, self._skills)
         for call in calls:
-            if criteria := by_label(criteria_of[call.item_id]):
+            if criteria := criteria_of.get(call.item_id):
                 response = responses[call.response_id]
                 text = response.text if rewrites is None else rewrites[response.pk]
                 prompt = scoring_prompt(response.instance, text, criteria, self._scale, structured, self._briefing)
@@ -78,6 +75,15 @@ class ScoringRequests:
                 score.comment = f"{score.comment}\n\nStated {stated}; weighted from {spread}.".strip()
             scores.append(score)
         return scores
+
+
+def criteria_by_item(calls: Sequence[Call], skills: Mapping[int, Skill]) -> dict[int | None, dict[str, Criterion]]:
+    """Each under its label. A retired item is left out."""
+    found: dict[int | None, list[Criterion]] = defaultdict(list)
+    for criterion in Criterion.objects.filter(item__in={call.item_id for call in calls}, item__retired=False):
+        criterion.skill = skills[criterion.skill_id]
+        found[criterion.item_id].append(criterion)
+    return {item: by_label(criteria) for item, criteria in found.items()}
 
 
 def responses_to_judge(study: Study, limit: Limit = EVERYTHING, briefing: Briefing = STANDARD) -> QuerySet[Response]:

@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                 ('finished_at', models.DateTimeField(null=True)),
                 ('instance', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='metadata.instance')),
                 ('item', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='annotation.item')),
+                ('pair', models.ForeignKey(help_text='`response` is shown first.', null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotation.pair')),
                 ('response', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='metadata.response')),
             ],
         ),
@@ -178,6 +179,22 @@ class Migration(migrations.Migration):
                 ('response', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='metadata.response')),
                 ('test', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='judging.styletest')),
             ],
+        ),
+        migrations.CreateModel(
+            name='OrderVerdict',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('repeat', models.PositiveSmallIntegerField()),
+                ('a_first', models.BooleanField()),
+                ('winner', models.CharField(choices=[('a', 'A'), ('b', 'B'), ('tie', 'Tie')], help_text="The pair's a or b, whichever was shown first.", max_length=3)),
+                ('reasons', models.TextField(blank=True)),
+                ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotation.criterion')),
+                ('judge', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='verdicts', to='judging.judge')),
+                ('pair', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotation.pair')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('judge', 'pair', 'repeat', 'criterion', 'a_first'), name='one_verdict_per_order')],
+            },
         ),
         migrations.CreateModel(
             name='TagSettings',

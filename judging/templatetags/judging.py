@@ -2,11 +2,19 @@ from django import template
 from django.db.models import QuerySet
 
 from annotation.models import Score
+from judging.both_orders import other_order_of, verdicts_of
 from judging.models import Call
 from judging.prices import money
 
 register = template.Library()
 register.filter("money", money)
+register.simple_tag(other_order_of)
+register.simple_tag(verdicts_of)
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
 
 
 @register.simple_tag

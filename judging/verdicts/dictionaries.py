@@ -3,7 +3,8 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from judging.verdicts.statements import Block, folded
@@ -13,7 +14,6 @@ _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[][{}]""", re.DO
 _DEEPEST = 8
 # A model stuck in a loop can open thousands of braces. What is left unparsed is still read as labelled lines.
 _MOST_OPENINGS = 200
-_SCORE_KEYS = ("finalscore", "score", "rating")
 _NAME_KEYS = ("skill", "criterion", "name")
 _REASON_KEYS = ("reasons", "reason", "reasoning", "rationale", "feedback", "explanation")
 _WORDS_IN_A_VALUE = 4
@@ -21,7 +21,19 @@ _NEVER_SCORES = re.compile(r"confiden|certain|weight|probab|^max")
 _SECONDARY = re.compile(r"reason|rationale|feedback|explanation|comment|justif|draft|initial|example")
 
 
-def dictionary_blocks(text: str, names: Sequence[str]) -> list[Block]:
+@dataclass(frozen=True)
+class Wording:
+    """How one kind of verdict is written."""
+
+    keys: Sequence[str]  # What a value stands under, the likeliest to be final first.
+    is_value: Callable[[Any], bool]
+    fewest: int  # So many values under unknown names look like a verdict.
+
+
+_SCORES = Wording(("finalscore", "score", "rating"), lambda value: isinstance(value, int | float), fewest=2)
+
+
+def dictionary_blocks(text: str, names: Sequence[str], wording: Wording = _SCORES) -> list[Block]:
     known = {folded(name): name for name in names}
     known |= {f"{key}score": name for key, name in known.items()}
     blocks: list[Block] = []
@@ -35,15 +47,15 @@ def dictionary_blocks(text: str, names: Sequence[str]) -> list[Block]:
         position = start + 1 if data is None else end
         found = list(_entries(data, known))
         if not found and isinstance(data, dict):
-            if len(names) == 1 and _first(data, _SCORE_KEYS) is not None:
+            if len(names) == 1 and _first(data, wording.keys) is not None:
                 found = [{names[0]: data}]
-            elif len(data) == len(names) > 1 and all(isinstance(value, int | float) for value in data.values()):
+            elif len(data) == len(names) >= wording.fewest and all(map(wording.is_value, data.values())):
                 # A verdict under other names: it cannot be read, and a draft must not stand in for it.
                 blocks.append(Block(start, end))
         for entries in found:
             block = Block(start, end)
             for name, entry in entries.items():
-                block.values[name], block.reasons[name] = _value_and_reasons(entry)
+                block.values[name], block.reasons[name] = _value_and_reasons(entry, wording)
             # Sentences under the skills' names are reasons, and the scores stand elsewhere.
             if not all(len(value.split()) > _WORDS_IN_A_VALUE for value in block.values.values()):
                 blocks.append(block)
@@ -107,11 +119,11 @@ def _entries(data: Any, known: dict[str, str]) -> Iterator[dict[str, Any]]:
         yield from _entries(value, known)
 
 
-def _value_and_reasons(entry: Any) -> tuple[str, str]:
+def _value_and_reasons(entry: Any, wording: Wording) -> tuple[str, str]:
     if not isinstance(entry, dict):
         return _text(entry), ""
     reasons = _first(entry, _REASON_KEYS)
-    return _text(_first(entry, _SCORE_KEYS)), reasons if isinstance(reasons, str) else ""
+    return _text(_first(entry, wording.keys)), reasons if isinstance(reasons, str) else ""
 
 
 def _text(value: Any) -> str:

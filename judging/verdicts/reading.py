@@ -1,7 +1,7 @@
 """Which of a reply's statements is its verdict."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -29,14 +29,11 @@ def read_verdict(reply: str, names: Sequence[str], scale: range, judged: str = "
 
     An earlier draft never stands in for it, and neither does a verdict quoted from `judged`, the text being scored.
     """
-    text = without_thoughts(visible(reply), judged)
-    if text.strip()[:1] + text.strip()[-1:] != "{}":
-        text = without_markup(text)
-    material = _spelling(judged)
+    text, material = plain_reply(reply, judged), _spelling(judged)
     dictionaries = dictionary_blocks(text, names)
-    prose = _blanked(text, dictionaries)
+    prose = blanked(text, dictionaries)
     tables = list(table_blocks(prose, names))
-    prose = _blanked(prose, tables)
+    prose = blanked(prose, tables)
     sections = sections_of(_without_quoted_scores(prose, material), names)
     others = [*tables, *line_blocks(sections, names), *list_blocks(prose, names)]
     blocks = dictionaries + others
@@ -50,7 +47,7 @@ def read_verdict(reply: str, names: Sequence[str], scale: range, judged: str = "
             "The reply's only scores are copied from the response." if blocks else "The reply has no scores."
         )
 
-    last = _last_verdict(_without_explanations(sorted(own, key=lambda block: block.start), text), names)
+    last = _last_verdict(without_explanations(sorted(own, key=lambda block: block.start), text), names)
     if missing := [name for name in names if name not in last.values]:
         raise Unreadable(f"The last verdict has no score for {', '.join(missing)}.")
     scores = {}
@@ -60,12 +57,22 @@ def read_verdict(reply: str, names: Sequence[str], scale: range, judged: str = "
         except Unreadable as problem:
             raise Unreadable(f"In the last verdict on {name}, {problem}.") from None
     _check_no_correction(_without_quoted_scores(prose[last.end :], material), scores)
+    return Verdict(scores, reasons_for(last, prose, names))
+
+
+def plain_reply(reply: str, judged: str) -> str:
+    text = without_thoughts(visible(reply), judged)
+    return text if text.strip()[:1] + text.strip()[-1:] == "{}" else without_markup(text)
+
+
+def reasons_for(last: Block, prose: str, names: Sequence[str]) -> dict[str, str]:
+    """The verdict's own, else the passage under each name, else all that the reply says."""
     passages = reasons_in(sections_of(prose, names))
     general = "" if any(last.reasons.values()) else re.sub(r"```\w*\s*", "", prose).strip()
-    return Verdict(scores, {name: last.reasons.get(name) or passages.get(name) or general for name in names})
+    return {name: last.reasons.get(name) or passages.get(name) or general for name in names}
 
 
-def _blanked(text: str, blocks: Sequence[Block]) -> str:
+def blanked(text: str, blocks: Sequence[Block]) -> str:
     """Of the same length, so that positions hold."""
     parts, position = [], 0
     for block in blocks:
@@ -87,19 +94,22 @@ def _is_copied(passage: str, material: str) -> bool:
 
 
 def _without_quoted_scores(prose: str, material: str) -> str:
-    def blanked(quote: re.Match[str]) -> str:
+    def hidden(quote: re.Match[str]) -> str:
         is_score = re.search(r"(?i)(?::|score|rating)\D{0,5}\d", quote[0])
         return "…" * len(quote[0]) if is_score and _is_copied(quote[0], material) else quote[0]
 
-    return _QUOTATION.sub(blanked, prose)
+    return _QUOTATION.sub(hidden, prose)
 
 
-def _without_explanations(blocks: list[Block], text: str) -> list[Block]:
+def without_explanations(
+    blocks: list[Block], text: str, is_value: Callable[[str], bool] = lambda _: False
+) -> list[Block]:
     """Under "Explanation:" after a verdict, "Factuality: Wrong date." is no second verdict."""
     kept = blocks[:1]
     for before, block in pairwise(blocks):
         is_words = block.values and all(re.search(r"(?<!or )\b[^\W\d]{4}", value) for value in block.values.values())
-        if not (is_words and _EXPLANATION.search(text, before.end, block.start)):
+        is_explained = is_words and _EXPLANATION.search(text, before.end, block.start)
+        if not is_explained or any(map(is_value, block.values.values())):
             kept.append(block)
     return kept
 

@@ -9,14 +9,14 @@ _TABLE = re.compile(r"(?m)(?:^[ \t]*+\|.*+\n?){2,}+")
 _SCORE_COLUMN = re.compile(r"(?:final|revised|my)?(?:score|rating|level|grade)(?:\d+(?:to)?\d*|outof\d+)?")
 
 
-def table_blocks(text: str, names: Sequence[str]) -> Iterator[Block]:
+def table_blocks(text: str, names: Sequence[str], column: re.Pattern[str] = _SCORE_COLUMN) -> Iterator[Block]:
     known = {folded(name): name for name in names}
     for table in _TABLE.finditer(text):
         lines = (line.strip().strip("|") for line in table[0].strip().split("\n"))
         header, *rows = [[cell.strip() for cell in line.split("|")] for line in lines]
         rows = [row for row in rows if len(row) == len(header) and folded("".join(row))]
         block = Block(*table.span())
-        if columns := [index for index, title in enumerate(header) if _SCORE_COLUMN.fullmatch(folded(title))]:
+        if columns := [index for index, title in enumerate(header) if column.fullmatch(folded(title))]:
             for row in rows:
                 if name := next((known[folded(cell)] for cell in row if folded(cell) in known), None):
                     block.values[name] = on_stated_scale(row[columns[-1]], header[columns[-1]])

@@ -12,7 +12,7 @@ from metadata.support.commands import WRONG_USAGE
 
 
 class Command(JudgeCommand):
-    help = "Have a model, or a check, score a study's responses. Run it again to do what is missing."
+    help = "Have a model, or a check, score or compare a study's responses. Run it again to do what is missing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_judge_arguments(parser, model_required=False)
