@@ -102,7 +102,8 @@ def _statements(section: Section, is_alone: bool) -> list[_Statement]:
     # Without a heading, a letter that opens a longer reply is no verdict.
     if leading and (has_heading or (leading["value"] and not body[leading.end() :].strip(".*\n "))):
         first = statement(leading, section.start)
-        if not any(each.start < first.end for each in found):
+        # A few words before a stated winner are reasons.
+        if not any(each.start < first.end or leading["other"] for each in found):
             found.append(first)
     if not found and (said := list(_CONCLUSION.finditer(body))):
         found = [statement(said[-1])]
