@@ -11,7 +11,7 @@ from metadata.models import Response, System
 
 DEFAULT_PAIRS = 6  # Every pair of up to four systems.
 MOST_PAIRS = 1_000
-MOST_RANKED = 9  # One key for each rank, and about as many texts as a reader can hold in mind.
+MOST_RANKED = 9  # Beyond that a reader cannot keep the texts in mind.
 
 
 def freeze_pairs(study: Study) -> None:

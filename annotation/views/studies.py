@@ -41,7 +41,7 @@ class StudyForm(forms.Form):
         label="Ask for",
         required=False,
         choices=Study.Asks.choices,
-        help_text=f"A ranking takes up to {MOST_RANKED} systems. With more, pairs of them are sampled.",
+        help_text=f"A ranking takes up to {MOST_RANKED} systems. Pairs take any number.",
     )
     pairs_per_instance = forms.IntegerField(
         min_value=1,
