@@ -46,7 +46,7 @@ def possible_researchers() -> QuerySet[User]:
 
 def items_with_known_scores(study: Study) -> QuerySet[Item]:
     """Those in use come first."""
-    answers = known_scores(study).filter(criterion__item=OuterRef("pk"))
+    answers = known_scores(study).filter(criterion__item=OuterRef("pk")).order_by()
     draws = known_draws(study).filter(item=OuterRef("pk"))
     submitted = Count("assignments", filter=Q(assignments__state=Assignment.State.SUBMITTED))
     items = study.items.filter(Exists(answers)).annotate(

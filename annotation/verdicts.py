@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from annotation.models import EarlierPreference, EarlierScore, Preference, Score, Study
+from annotation.models import EarlierPreference, EarlierScore, KnownPreference, KnownScore, Preference, Score, Study
+from metadata.support.errors import Problem, Refused
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,7 @@ class VerdictKind:
     noun: str
     model: type[Any]
     earlier: type[Any]  # Keeps the values that were revised, and points to the verdict by `noun`.
+    known: type[Any]  # The answers that researchers settle on.
     subject: str
     value: str
 
@@ -19,9 +21,17 @@ class VerdictKind:
         """Also the name by which raters, criteria and assignments reach them."""
         return f"{self.noun}s"
 
+    def require(self, study: Study, verb: str) -> None:
+        """Refuses a study that collects the other kind. `verb` is import or export."""
+        if (its := kind_of(study)) is not self:
+            message = f"The study '{study}' collects {its.plural}, not {self.plural}."
+            raise Refused(Problem(message, f"{verb.capitalize()} its {its.plural} instead ({verb}_{its.plural})."))
 
-SCORES = VerdictKind("score", Score, EarlierScore, subject="response_id", value="value")
-PREFERENCES = VerdictKind("preference", Preference, EarlierPreference, subject="pair_id", value="winner")
+
+SCORES = VerdictKind("score", Score, EarlierScore, KnownScore, subject="response_id", value="value")
+PREFERENCES = VerdictKind(
+    "preference", Preference, EarlierPreference, KnownPreference, subject="pair_id", value="winner"
+)
 
 
 def kind_of(study: Study) -> VerdictKind:

@@ -11,7 +11,7 @@ urlpatterns = [
     path("api/v1/", include("flaskeval.reports.api")),
     path("api/v1/", include("flaskeval.cards.api")),
     path("api/v1/", include("metadata.api")),
-    path("api/v1/", include("annotation.scores.import_api")),
+    path("api/v1/", include("annotation.loading.api")),
     path("api/v1/", include("flaskeval.archives.api")),
     path("api/v1/", include("flaskeval.audits.api")),
     path("", include("flaskeval.audits.views")),

@@ -41,6 +41,9 @@ class Labeler(serializers.Serializer):
     lean = serializers.FloatField(allow_null=True, help_text="Mean signed difference from the others' mean.")
     calibration = Marks(allow_null=True)
     checks = Marks(allow_null=True)
+    ties = Marks(allow_null=True, help_text="Of their preferences, in a study that compares.")
+    same_as_others = Marks(allow_null=True, help_text="Each preference against each other labeler's on the same unit.")
+    chose_first = Marks(allow_null=True, help_text="Wins that went to the response shown first.")
 
     def get_standing(self, figures: Performance) -> str:
         rater = figures.rater

@@ -1,6 +1,6 @@
 """A study's items, the review of disagreements, and known scores."""
 
-from itertools import chain
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -11,18 +11,26 @@ from rest_framework.response import Response
 
 from annotation.access import study_for_researcher
 from annotation.api.fields import ScoreField, count_field
+from annotation.api.preferences import AboutPair, Comparison, SettledPreference
 from annotation.api.scores import Settled, Unit
 from annotation.listing import items_with_known_scores
-from annotation.models import Item, KnownScore
+from annotation.models import Item, Study, Winner
 from annotation.panel.status import real_draws
 from annotation.review import known_items, known_scores
 from annotation.review.queue import disagreements
-from annotation.scores.browsing import scored_units, units_by_response
+from annotation.review.units import ReadUnit, units_at, units_of
 from annotation.scores.values import NOT_APPLICABLE
-from metadata.support.api import ApiRequest, Paging, Routes, page_of
+from metadata.support.api import ApiRequest, Paging, Routes, one_of, page_of
 from metadata.support.errors import Problem, Refused
 
 routes = Routes("Items and review")
+
+
+AnyUnit = one_of("AnyUnit", Unit, Comparison)
+
+
+def _described(study: Study, units: Sequence[ReadUnit]) -> Any:
+    return (Comparison if study.compares else Unit)(units, many=True).data
 
 
 class StudyItem(serializers.Serializer):
@@ -45,9 +53,9 @@ class ItemDetail(StudyItem):
     units = serializers.SerializerMethodField()
     use = serializers.SerializerMethodField(help_text="`calibration`, `check` or null.")
 
-    @extend_schema_field(Unit(many=True))
+    @extend_schema_field(AnyUnit(many=True))
     def get_units(self, item: Item) -> Any:
-        return Unit(list(chain.from_iterable(units_by_response(item).values())), many=True).data
+        return _described(item.study, units_of(item))
 
     def get_use(self, item: Item) -> str | None:
         return known_items.known_draws(item.study).filter(item=item).values_list("round__purpose", flat=True).first()
@@ -67,6 +75,10 @@ class KnownRow(Settled):
     subquestion = serializers.CharField(source="criterion.subquestion")
 
 
+class KnownPreferenceRow(AboutPair, SettledPreference):
+    pass
+
+
 class ReviewFilter(Paging):
     skill = serializers.CharField(default="")
     resolved = serializers.BooleanField(required=False, help_text="Whether the unit has a known score.")
@@ -79,8 +91,16 @@ class KnownAnswer(serializers.Serializer):
     reason = serializers.CharField(max_length=2_000, allow_blank=True, default="")
 
 
+class KnownWinner(serializers.Serializer):
+    criterion = count_field()
+    pair = count_field()
+    winner = serializers.ChoiceField(Winner.values, allow_null=True, help_text="Null clears it.")
+    reason = serializers.CharField(max_length=2_000, allow_blank=True, default="")
+
+
 class KnownAnswers(serializers.Serializer):
-    scores = KnownAnswer(many=True)
+    scores = KnownAnswer(many=True, required=False)
+    preferences = KnownWinner(many=True, required=False, help_text="In place of `scores`, if the study compares.")
 
 
 class ItemUse(serializers.Serializer):
@@ -92,7 +112,7 @@ def _item(request: ApiRequest, name: str, pk: int) -> Item:
 
 
 def _answer(row: dict[str, Any]) -> known_scores.Answer | None:
-    score = row["score"]
+    score = row["winner"] if "pair" in row else row["score"]
     return None if score is None else known_scores.Answer(None if score == NOT_APPLICABLE else score, row["reason"])
 
 
@@ -113,11 +133,15 @@ def read_item(request: ApiRequest, name: str, pk: int) -> Item:
 
 @routes.post("studies/<name>/items/<int:pk>/known/", takes=KnownAnswers, gives=ItemDetail)
 def set_known_scores(request: ApiRequest, name: str, pk: int) -> Item:
-    """Settle or clear known scores. Units that you leave out stay as they are"""
-    item, rows = _item(request, name, pk), request.given["scores"]
-    answers = {(row["criterion"], row["response"]): _answer(row) for row in rows}
+    """Settle or clear known scores or preferences. Units that you leave out stay as they are"""
+    item = _item(request, name, pk)
+    field = f"{item.study.verdict}s"
+    if set(request.given) != {field}:
+        raise Refused(Problem(f"This study collects {field}.", f"Send `{field}`, and nothing else.", field=field))
+    rows, subject = request.given[field], "pair" if item.study.compares else "response"
+    answers = {(row["criterion"], row[subject]): _answer(row) for row in rows}
     if len(answers) < len(rows):
-        raise Refused(Problem("A unit is named twice.", "Give each one score.", field="scores"))
+        raise Refused(Problem("A unit is named twice.", f"Give each one {item.study.verdict}.", field=field))
     known_scores.set_known_scores(item, answers, request.user)
     return item
 
@@ -134,21 +158,22 @@ def withdraw_item(request: ApiRequest, name: str, pk: int) -> None:
     known_items.withdraw_known(_item(request, name, pk))
 
 
-@routes.get("studies/<name>/review/", query=ReviewFilter, gives=Unit, paged=True)
+@routes.get("studies/<name>/review/", query=ReviewFilter, gives=AnyUnit, paged=True)
 def list_disagreements(request: ApiRequest, name: str) -> Response:
     """The units on which labelers disagree, widest first"""
     study = study_for_researcher(request.user, name)
     units = disagreements(study, **request.filters(skill="skill", resolved="resolved"))
-    return page_of(request, units, lambda page: Unit(scored_units(study, page), many=True).data)
+    return page_of(request, units, lambda page: _described(study, units_at(study, page)))
 
 
-@routes.get("studies/<name>/review/known/", gives=KnownRow, paged=True)
-def list_known_scores(request: ApiRequest, name: str) -> QuerySet[KnownScore]:
-    """Every known score"""
-    rows = known_scores.known_scores(study_for_researcher(request.user, name))
-    return rows.select_related("criterion__item__instance", "criterion__skill", "response__system", "set_by").order_by(
-        "criterion_id", "response_id"
-    )
+@routes.get("studies/<name>/review/known/", gives=one_of("AnyKnown", KnownRow, KnownPreferenceRow), paged=True)
+def list_known_scores(request: ApiRequest, name: str) -> Response:
+    """Every known score or preference"""
+    study = study_for_researcher(request.user, name)
+    systems = ("pair__response_a__system", "pair__response_b__system") if study.compares else ("response__system",)
+    rows = known_scores.known_scores(study).select_related("criterion__item__instance", "criterion__skill", "set_by")
+    described = KnownPreferenceRow if study.compares else KnownRow
+    return page_of(request, rows.select_related(*systems), lambda page: described(page, many=True).data)
 
 
 @routes.get("studies/<name>/panel/known/", gives=KnownItem, paged=True)

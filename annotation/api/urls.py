@@ -1,7 +1,7 @@
-from annotation.api import labelers, labeling, panel, review, sample, scores, studies
+from annotation.api import labelers, labeling, panel, preferences, review, sample, scores, studies
 
 urlpatterns = [
     pattern
-    for module in (labeling, studies, panel, labelers, sample, scores, review)
+    for module in (labeling, studies, panel, labelers, sample, scores, preferences, review)
     for pattern in module.routes.urlpatterns
 ]

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils.crypto import salted_hmac
 
 from annotation.labeling.eligibility import Offer
-from annotation.models import Assignment, KnownScore, Panel, Rater, Round, Score
+from annotation.models import Assignment, Panel, Rater, Round
+from annotation.verdicts import kind_of
 
 State = Assignment.State
 
@@ -16,35 +18,39 @@ State = Assignment.State
 class Grade:
     rater: int
     criterion: int
-    response: int
-    value: float | None
-    known: float | None
+    subject: int  # The response that was scored, or the pair that was compared.
+    value: Any  # A score, with None for N/A; or a winner.
+    known: Any
     reason: str
     is_right: bool
 
 
-def grade(scores: QuerySet[Score], panel: Panel) -> list[Grade]:
-    """Each score that has a known one, beside it. N/A is close only to N/A."""
-    known = KnownScore.objects.filter(criterion=OuterRef("criterion"), response=OuterRef("response"))
-    rows = scores.filter(Exists(known)).values_list(
-        "rater", "criterion", "response", "value", Subquery(known.values("value")), Subquery(known.values("reason"))
-    )
+def grade(verdicts: QuerySet[Any], panel: Panel) -> list[Grade]:
+    """Each score or preference that has a known one, beside it."""
+    kind = kind_of(panel.study)
+    known = kind.known.objects.filter(criterion=OuterRef("criterion"), **{kind.subject: OuterRef(kind.subject)})
+    answers = (Subquery(known.values(field)) for field in (kind.value, "reason"))
+    rows = verdicts.filter(Exists(known)).values_list("rater", "criterion", kind.subject, kind.value, *answers)
     return [
-        Grade(rater, criterion, response, value, answer, reason, _is_close(value, answer, panel.tolerance))
-        for rater, criterion, response, value, answer, reason in rows
+        Grade(rater, criterion, subject, value, answer, reason, _is_close(value, answer, panel.tolerance))
+        for rater, criterion, subject, value, answer, reason in rows
     ]
 
 
-def _is_close(value: float | None, known: float | None, tolerance: int) -> bool:
-    return value == known if value is None or known is None else abs(value - known) <= tolerance
+def _is_close(value: float | str | None, known: float | str | None, tolerance: int) -> bool:
+    """The tolerance is for numbers. N/A is close only to N/A, and a tie only to a tie, or ties would always pass."""
+    if isinstance(value, float | int) and isinstance(known, float | int):
+        return abs(value - known) <= tolerance
+    return value == known
 
 
 def accuracy_by_labeler(panel: Panel, purpose: str, labeler: Rater | None = None) -> dict[int, tuple[int, int]]:
-    """For each rater's id: how many known scores they came close to, and of how many."""
-    scores = Score.objects.filter(assignment__draw__round__study=panel.pk, assignment__draw__round__purpose=purpose)
-    scores = scores.filter(assignment__draw__is_settled=False)  # A withdrawn instance grades nobody.
+    """For each rater's id: how many known answers they came close to, and of how many."""
+    model = kind_of(panel.study).model
+    given = model.objects.filter(assignment__draw__round__study=panel.pk, assignment__draw__round__purpose=purpose)
+    given = given.filter(assignment__draw__is_settled=False)  # A withdrawn instance grades nobody.
     marks = defaultdict(list)
-    for each in grade(scores.filter(rater=labeler) if labeler else scores, panel):
+    for each in grade(given.filter(rater=labeler) if labeler else given, panel):
         marks[each.rater].append(each.is_right)
     return {rater: (sum(right), len(right)) for rater, right in marks.items()}
 

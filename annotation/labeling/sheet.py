@@ -48,14 +48,16 @@ def formatted_texts(assignment: Assignment) -> dict[str, Any]:
 
 
 def feedback(assignment: Assignment) -> list[dict[str, Any]] | None:
-    """The known scores and their reasons, after a calibration item and after nothing else."""
+    """The known answers and their reasons, after a calibration item and after nothing else."""
     if assignment.draw.round.purpose != Round.Purpose.CALIBRATION:
         return None
     form = form_of(assignment)
     rows = [
-        form.beside_known(each.response, each.value, each.known)
+        form.beside_known(each.subject, each.value, each.known)
         | {"skill": str(each.criterion), "reason": each.reason, "right": each.is_right}
-        for each in grade(assignment.scores.order_by("criterion"), assignment.rater.study.panel)
+        for each in grade(
+            form.kind.model.objects.filter(assignment=assignment).order_by("criterion"), assignment.rater.study.panel
+        )
     ]
     return sorted(rows, key=lambda row: [row.get(place, 0) for place in ("response", "a", "b")])
 

@@ -42,6 +42,11 @@ class Study(models.Model):
         return self.asks != self.Asks.SCORES
 
     @property
+    def verdict(self) -> str:
+        """What a page calls one of the things that it collects."""
+        return "preference" if self.compares else "score"
+
+    @property
     def has_simulated_scores(self) -> bool:
         return self.raters.filter(simulated=True).exists()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 
 from annotation.labeling.known import accuracy_by_labeler
-from annotation.models import Assignment, Rater, Round, Score, Study
+from annotation.models import Assignment, Preference, Rater, Round, Score, Study, Winner
 
 State = Assignment.State
 Purpose = Round.Purpose
@@ -34,6 +34,10 @@ class Performance:
     differences: list[float] = field(default_factory=list)  # From the mean of the others, unit by unit.
     calibration: Share | None = None
     checks: Share | None = None
+    # In a study that compares.
+    ties: Share | None = None
+    same_as_others: Share | None = None  # Each verdict against each other labeler's on the same unit.
+    chose_first: Share | None = None  # Of the wins that they gave on our page.
 
     @property
     def median_seconds(self) -> float | None:
@@ -60,7 +64,7 @@ def performances(study: Study) -> dict[int, Performance]:
     """By rater's id, in order of name. An excluded labeler keeps their own figures, and is in nobody else's."""
     by_rater = {rater.pk: Performance(rater) for rater in study.raters.filter(kind=Rater.Kind.HUMAN)}
     _add_assignments(study, by_rater)
-    _add_scores(study, by_rater)
+    (_add_preferences if study.compares else _add_scores)(study, by_rater)
     for name, purpose in (("calibration", Purpose.CALIBRATION), ("checks", Purpose.CHECK)):
         for rater, marks in accuracy_by_labeler(study.panel, purpose).items():
             setattr(by_rater[rater], name, Share(*marks))
@@ -95,3 +99,24 @@ def _add_scores(study: Study, by_rater: dict[int, Performance]) -> None:
         for rater, value, _ in given:
             if others := [theirs for other, theirs, counts in given if counts and other != rater]:
                 by_rater[rater].differences.append(value - sum(others) / len(others))
+
+
+def _add_preferences(study: Study, by_rater: dict[int, Performance]) -> None:
+    units, marks = defaultdict(list), defaultdict(list)
+    fields = ("rater", "criterion__item", "criterion", "pair__response_a", "pair__response_b", "winner", "lost_slot")
+    preferences = Preference.objects.real(study).filter(rater__in=by_rater)
+    for rater, item, criterion, a, b, winner, lost, order in preferences.values_list(
+        *fields, "assignment__response_ids"
+    ):
+        by_rater[rater].items.add(item)
+        units[criterion, a, b].append((rater, winner, not (lost or by_rater[rater].rater.excluded_reason)))
+        marks[rater, "ties"].append(winner == Winner.TIE)
+        if order and winner != Winner.TIE:
+            marks[rater, "chose_first"].append((winner == Winner.A) == (order.index(a) < order.index(b)))
+    for given in units.values():
+        for rater, winner, _ in given:
+            marks[rater, "same_as_others"] += [
+                winner == theirs for other, theirs, counts in given if counts and other != rater
+            ]
+    for (rater, name), hits in marks.items():
+        setattr(by_rater[rater], name, Share(sum(hits), len(hits)) if hits else None)

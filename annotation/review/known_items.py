@@ -1,13 +1,16 @@
-"""Which instances with known scores serve as calibration items and as hidden checks."""
+"""Which instances with known scores or preferences serve as calibration items and as hidden checks."""
+
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from annotation.labeling.eligibility import WITH_KNOWN_SCORES
 from annotation.labeling.known import decide_calibration
-from annotation.models import Assignment, Draw, Item, KnownScore, Round, Study
+from annotation.models import Assignment, Draw, Item, KnownPreference, KnownScore, Round, Study
 from annotation.panel.dealing import deal
 from annotation.panel.slots import lock_panel
+from annotation.preferences.pairs import pairs_in
 from metadata.support.errors import Problem, Refused
 
 Purpose = Round.Purpose
@@ -31,7 +34,9 @@ def outside_sample(study: Study) -> QuerySet[Item]:
     return study.items.filter(~Exists(drawn), retired=False).order_by("-position")
 
 
-def gradable(item: Item, round_: Round) -> QuerySet[KnownScore]:
+def gradable(item: Item, round_: Round) -> QuerySet[Any]:
+    if item.study.compares:
+        return KnownPreference.objects.filter(criterion__item=item, pair__in=pairs_in(round_))
     return KnownScore.objects.filter(criterion__item=item, response__system__in=round_.systems.all())
 
 
@@ -59,7 +64,8 @@ def use_as_known(item: Item, purpose: str) -> Draw:
     round_ = _round_for(item.study, purpose)
     if not gradable(item, round_).exists():
         systems = ", ".join(round_.systems.values_list("name", flat=True))
-        raise Refused(Problem("There is no known score to grade by.", f"Set one on a response of: {systems}."))
+        where = "a pair that labelers are asked about" if item.study.compares else f"a response of: {systems}"
+        raise Refused(Problem(f"There is no known {item.study.verdict} to grade by.", f"Set one on {where}."))
     fields = {
         "is_settled": False,
         "position": (round_.draws.aggregate(last=Max("position"))["last"] or 0) + 1,

@@ -1,6 +1,5 @@
 """Responses with their scores, for reading rather than for figures."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -32,6 +31,22 @@ class ScoredUnit:
     known: KnownScore | None = None
 
     @property
+    def ids(self) -> tuple[int, int]:
+        return self.criterion.pk, self.response.pk
+
+    @property
+    def title(self) -> str:
+        return self.response.system.name
+
+    @property
+    def anchor(self) -> str:
+        return f"response-{self.response.pk}"
+
+    @property
+    def responses(self) -> list[Response]:
+        return [self.response]
+
+    @property
     def verdicts(self) -> list[Verdict]:
         return self.people + self.judges
 
@@ -59,11 +74,8 @@ def scored_units(study: Study, pairs: Iterable[tuple[int, int]], query: Query | 
     return list(units.values())
 
 
-def units_by_response(item: Item) -> dict[Response, list[ScoredUnit]]:
+def scored_units_of(item: Item) -> list[ScoredUnit]:
     responses = Response.objects.filter(instance=item.instance_id, system__studies=item.study_id)
     criteria = list(item.criteria.values_list("pk", flat=True))
     ids = responses.order_by("system__name").values_list("pk", flat=True)
-    grouped = defaultdict(list)
-    for unit in scored_units(item.study, [(criterion, response) for response in ids for criterion in criteria]):
-        grouped[unit.response].append(unit)
-    return dict(grouped)
+    return scored_units(item.study, [(criterion, response) for response in ids for criterion in criteria])

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from annotation.models import Score, Study
 from annotation.scores.values import written
+from annotation.verdicts import SCORES
 from metadata.files.scores import written_scale
 from metadata.files.writing import WRITERS
 from metadata.models import Response
@@ -61,5 +62,6 @@ def word_counts(responses: QuerySet[Response]) -> dict[int, int]:
 
 
 def export_scores(study: Study, file_format: str = "csv") -> Iterator[str]:
+    SCORES.require(study, "export")
     rows = score_rows(study, score_records(study).iterator(chunk_size=CHUNK))
     return WRITERS[file_format](COLUMNS, (list(row.values()) for row in rows))

@@ -60,13 +60,19 @@ def shown_scores(study: Study, query: Query) -> QuerySet[Any]:
     return scores.annotate(given=Case(When(Exists(earlier), Subquery(earlier[:1])), default=F("value")))
 
 
+def with_tags(verdicts: QuerySet[Any], study: Study, query: Query) -> QuerySet[Any]:
+    """The scores or preferences whose instance has the tags that the query asks for."""
+    for name in (tag for tag in _TAGS if query.get(tag)):
+        instances = (tagged(study.dataset.instances.all(), {name.removeprefix("also_"): v}) for v in query[name])
+        verdicts = verdicts.filter(reduce(operator.or_, (Q(criterion__item__instance__in=each) for each in instances)))
+    return verdicts
+
+
 def find_units(study: Study, query: Query) -> Any:
     """The (criterion, response) ids, in order, of the scored units that a page's address asks for."""
     scores = shown_scores(study, query)
     scores = scores.filter(**{f"{lookup}__in": query[name] for name, lookup in _LOOKUPS.items() if query.get(name)})
-    for name in (tag for tag in _TAGS if query.get(tag)):
-        instances = (tagged(study.dataset.instances.all(), {name.removeprefix("also_"): v}) for v in query[name])
-        scores = scores.filter(reduce(operator.or_, (Q(response__instance__in=each) for each in instances)))
+    scores = with_tags(scores, study, query)
     if query.get("sealed"):
         keys = [key for _, found in sealed_keys_wanted.send(Study, study=study) for key in found or ()]
         labeled = shown_scores(study, query).filter(_HUMAN, response__instance__key__in=keys)

@@ -21,7 +21,7 @@ LATEST_SHOWN = 5
 MOVES = {
     "launch": (launch_panel, "The panel is open. Labelers find the study on their start page."),
     "pause": (pause_panel, "Paused. Labelers can finish what is on their screen, and get nothing new."),
-    "close": (close_panel, "Closed. Scores can no longer be submitted or revised."),
+    "close": (close_panel, "Closed. Work can no longer be submitted or revised."),
     "reopen": (reopen_panel, "The panel is open again."),
 }
 

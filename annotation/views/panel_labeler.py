@@ -35,16 +35,17 @@ def labeler(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
 
 def _act(rater: Rater, given: QueryDict) -> str:
     """Returns what to tell the researcher."""
+    noun = rater.study.verdict
     match given.get("action"):
         case "remove":
             remove_labeler(rater)
-            return f"{rater} is off the panel. Their scores stay, and their unfinished work goes to the others."
+            return f"{rater} is off the panel. Their {noun}s stay, and their open work goes to the others."
         case "add" if rater.user:
             add_labelers(rater.study, [rater.user])
             return f"{rater} is back on the panel."
         case "exclude":
             exclude_rater(rater, given.get("reason", "").replace("\0", ""))
-            return f"{rater} is excluded. Their scores have left the figures, and their slots are open again."
+            return f"{rater} is excluded. Their {noun}s have left the figures, and their slots are open again."
         case "undo":
             stay_out = undo_exclusion(rater)
             return "The exclusion is undone" + (", wherever the slot was still free." if stay_out else ".")

@@ -69,6 +69,9 @@ class RulesForm(forms.Form):
     def __init__(self, panel: Panel, data: Any) -> None:
         initial = {rule: getattr(panel, rule) for rule in RULES}
         super().__init__(data, initial=initial | {"background_questions": "\n".join(panel.background_questions)})
+        if panel.study.compares:
+            del self.fields["tolerance"]
+            self.fields["pass_mark"].help_text = "How many calibration preferences must match."
 
     def clean_background_questions(self) -> list[str]:
         lines = map(str.strip, self.cleaned_data["background_questions"].splitlines())

@@ -12,7 +12,7 @@ from annotation.models import Criterion, Round, Study
 from annotation.review.known_items import USES, known_draws, outside_sample, use_as_known, withdraw_known
 from annotation.review.known_scores import export_known_scores, known_scores, set_known_scores
 from annotation.review.queue import disagreements
-from annotation.scores.browsing import ScoredUnit, scored_units, units_by_response
+from annotation.review.units import ReadUnit, units_at, units_of
 from annotation.views.review_forms import KnownScoreForm, changed_answers
 from metadata.support.access import SignedInRequest
 from metadata.support.forms import refusals_on
@@ -25,7 +25,7 @@ SUGGESTIONS = 8
 def queue(request: SignedInRequest, name: str) -> HttpResponse:
     study, refused = study_for_researcher(request.user, name), None
     if request.method == "POST":
-        refused = form = KnownScoreForm(_posted_unit(request, study), study.rubric.scale, request.POST)
+        refused = form = KnownScoreForm(_posted_unit(request, study), study, request.POST)
         if form.is_valid():
             with refusals_on(form):
                 if answers := changed_answers([form]):
@@ -34,7 +34,7 @@ def queue(request: SignedInRequest, name: str) -> HttpResponse:
                 return redirect(request.get_full_path())
     skill, show = request.GET.get("skill", "").replace("\0", ""), request.GET.get("show", "open")
     page = paged(request, disagreements(study, skill=skill, resolved=SHOWN.get(show, False)), size=10)
-    shown = [KnownScoreForm(unit, study.rubric.scale) for unit in scored_units(study, page)]
+    shown = [KnownScoreForm(unit, study) for unit in units_at(study, page)]
     context = {
         "study": study,
         "tab": "review",
@@ -47,22 +47,24 @@ def queue(request: SignedInRequest, name: str) -> HttpResponse:
     return render(request, "annotation/review.html", context)
 
 
-def _posted_unit(request: SignedInRequest, study: Study) -> ScoredUnit:
+def _posted_unit(request: SignedInRequest, study: Study) -> ReadUnit:
     try:
-        ids = int(request.POST.get("criterion", "")), int(request.POST.get("response", ""))
+        ids = (
+            int(request.POST.get("criterion", "")),
+            int(request.POST.get("pair" if study.compares else "response", "")),
+        )
     except ValueError:
         raise Http404 from None
     item = get_object_or_404(Criterion, pk=ids[0], item__study=study).item
-    for units in units_by_response(item).values():
-        for unit in units:
-            if (unit.criterion.pk, unit.response.pk) == ids:
-                return unit
+    for unit in units_of(item):
+        if unit.ids == ids:
+            return unit
     raise Http404
 
 
 def export(request: SignedInRequest, name: str) -> StreamingHttpResponse:
     study = study_for_researcher(request.user, name)
-    return download(export_known_scores(study), f"{study}-known-scores.csv", "text/csv")
+    return download(export_known_scores(study), f"{study}-known-{study.verdict}s.csv", "text/csv")
 
 
 def known(request: SignedInRequest, name: str) -> HttpResponse:
@@ -90,7 +92,9 @@ def use(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
     with refusals_as_messages(request):
         if (purpose := request.POST.get("use", "")) == "withdraw":
             withdraw_known(item)
-            messages.success(request, f"Instance {item.instance.key} is withdrawn. Its known scores are kept.")
+            messages.success(
+                request, f"Instance {item.instance.key} is withdrawn. Its known {item.study.verdict}s are kept."
+            )
         else:
             use_as_known(item, purpose)
             messages.success(request, f"Instance {item.instance.key} is now a {USES[purpose]}.")

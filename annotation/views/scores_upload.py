@@ -1,4 +1,4 @@
-"""Uploading a study's scores."""
+"""Uploading a study's scores or preferences."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,29 +9,39 @@ from django.http import HttpResponse, HttpResponseBase
 from django.urls import reverse
 
 from annotation.access import study_for_researcher
+from annotation.loading.loader import VerdictsImported
 from annotation.models import Study
-from annotation.scores.importing import ScoresImported, import_scores
+from annotation.preferences.importing import import_preferences
+from annotation.scores.importing import import_scores
 from metadata.importing.progress import Progress
 from metadata.support.access import SignedInRequest
 from metadata.uploads import flow
 
+FORMATS = "CSV, TSV, JSON, JSON Lines or xlsx, gzipped or not."
+
 
 class ChoosingForm(forms.Form):
-    scores = forms.FileField(label="File", help_text="CSV, TSV, JSON, JSON Lines or xlsx, gzipped or not.")
-
     def clean(self) -> None:
-        if len(self.files.getlist("scores")) > 1:
+        if any(len(self.files.getlist(kind)) > 1 for kind in self.fields):
             raise forms.ValidationError("Choose one file at a time.")
 
 
+class ChoosingScores(ChoosingForm):
+    scores = forms.FileField(label="File", help_text=FORMATS)
+
+
+class ChoosingPreferences(ChoosingForm):
+    preferences = forms.FileField(label="File", help_text=FORMATS)
+
+
 class IntoStudy(flow.Destination):
-    kinds = ("scores",)
-    choosing_form = ChoosingForm
     choosing_template = "annotation/scores_upload.html"
     preview_template = "annotation/scores_upload_preview.html"
 
     def __init__(self, study: Study) -> None:
         self.study = study
+        self.kinds = (f"{study.verdict}s",)
+        self.choosing_form = ChoosingPreferences if study.compares else ChoosingScores
         self.address = reverse("scores_import", args=[study.name])
 
     def context(self) -> dict[str, Any]:
@@ -39,9 +49,10 @@ class IntoStudy(flow.Destination):
 
     def load(
         self, files: flow.Files, options: flow.Options, dry_run: bool, progress: Progress
-    ) -> Sequence[ScoresImported]:
+    ) -> Sequence[VerdictsImported]:
         [(_, source)] = files
-        return [import_scores(source, self.study, dry_run=dry_run, progress=progress)]
+        load = import_preferences if self.study.compares else import_scores
+        return [load(source, self.study, dry_run=dry_run, progress=progress)]
 
     def afterwards(self, options: flow.Options) -> str:
         return reverse("scores", args=[self.study.name])

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from annotation.access import study_for_researcher
+from annotation.preferences.exporting import export_preferences
 from annotation.review.known_scores import export_known_scores
 from annotation.scores.exporting import export_scores
 from flaskeval.archives import importing
@@ -86,9 +87,16 @@ def download_scores(request: ApiRequest, name: str) -> HttpResponseBase:
     return _table(export_scores(study, file_format), f"{name}-scores", file_format)
 
 
+@routes.get("studies/<name>/export/preferences/", query=ScoresExport, downloads=TABLE)
+def download_preferences(request: ApiRequest, name: str) -> HttpResponseBase:
+    """Download the preferences that count."""
+    study, file_format = study_for_researcher(request.user, name), request.asked["format"]
+    return _table(export_preferences(study, file_format), f"{name}-preferences", file_format)
+
+
 @routes.get("studies/<name>/export/known-scores/", downloads=("text/csv",))
 def download_known_scores(request: ApiRequest, name: str) -> HttpResponseBase:
-    """Download the known scores."""
+    """Download the known scores, or the known preferences of a study that compares."""
     return _table(export_known_scores(study_for_researcher(request.user, name)), f"{name}-known-scores", "csv")
 
 

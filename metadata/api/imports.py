@@ -68,7 +68,9 @@ class FileUnderstood(serializers.Serializer):
 
 class Imported(serializers.Serializer):
     dry_run = serializers.BooleanField()
-    changes = serializers.DictField(child=ImportCounts(), help_text="By kind: instances, responses or scores.")
+    changes = serializers.DictField(
+        child=ImportCounts(), help_text="By kind: instances, responses, scores or preferences."
+    )
     notes = serializers.ListField(child=serializers.CharField())
     files = FileUnderstood(many=True, help_text="What was understood of each. Only a dry run fills it.")
 

@@ -24,7 +24,7 @@ from typing import Any
 from django.http import HttpResponseBase, QueryDict
 from django.urls import URLPattern, path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiResponse, PolymorphicProxySerializer, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -115,6 +115,16 @@ def page_of(request: ApiRequest, rows: Any, shown: Callable[[list[Any]], Any]) -
     pages = Pages()
     pages.page_size = min(request.asked["page_size"], Pages.max_page_size)
     return pages.get_paginated_response(shown(pages.paginate_queryset(rows, request) or []))
+
+
+def one_of(name: str, *shapes: Shape) -> Any:
+    """For the schema alone, where a route's rows have one shape or another."""
+
+    def shape(many: bool = False) -> Any:
+        return PolymorphicProxySerializer(name, list(shapes), resource_type_field_name=None, many=many)
+
+    shape.__name__ = name
+    return shape
 
 
 class _Json(JSONParser):

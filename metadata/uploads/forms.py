@@ -47,7 +47,10 @@ class ReadingForm(forms.Form):
             self.fields["wide"] = forms.ChoiceField(
                 required=False, label="Layout", choices=WIDE_CHOICES, initial=reading.get("wide")
             )
+        if "rater" in file["ours"]:
             for name, help_text in SET_FOR_ALL_ROWS.items():
+                if name not in file["ours"]:
+                    continue
                 given = reading.get("given", {}).get(name)
                 label = f"Every row's {name}"
                 self.fields[f"set_{name}"] = forms.CharField(
@@ -71,7 +74,9 @@ class ReadingForm(forms.Form):
         # A heading follows "=", so that none can be mistaken for the automatic choice.
         choices = [("", f"Automatic: {found[0][:60]}" if found else "Automatic")]
         choices += [(f"={name}", name[:60]) for name in offered] + ([] if required else [("=", "None")])
-        self._add_menu(f"map_{ours}", ours.capitalize(), choices, None if chosen is None else f"={chosen}")
+        self._add_menu(
+            f"map_{ours}", ours.replace("_", " ").capitalize(), choices, None if chosen is None else f"={chosen}"
+        )
 
     def _add_menu(self, name: str, label: str, choices: list[tuple[str, str]], initial: str | None) -> None:
         # The reader, not the form, says whether the file has such a sheet or column.

@@ -10,7 +10,7 @@ from annotation.panel.members import add_labelers
 from annotation.review.known_items import known_draws, outside_sample, use_as_known, withdraw_known
 from annotation.review.known_scores import Answer, set_known_scores
 from annotation.review.queue import disagreements
-from annotation.scores.browsing import scored_units, units_by_response
+from annotation.scores.browsing import scored_units, scored_units_of
 from annotation.scores.importing import import_scores
 from metadata.support.errors import Refused
 from tests.cast import SYSTEMS, jsonl, label, make_labelers, make_study, seat
@@ -30,7 +30,7 @@ def listed(study, **filters):
 
 
 def know(item, owner, value=4):
-    units = [unit for units in units_by_response(item).values() for unit in units]
+    units = scored_units_of(item)
     set_known_scores(item, {(unit.criterion.pk, unit.response.pk): Answer(value, "Why.") for unit in units}, owner)
     return item
 
@@ -130,7 +130,7 @@ def test_an_instance_in_the_work_or_without_answers_tests_nobody(owner):
 def test_saving_an_old_item_page_keeps_a_colleagues_entries(study, owner, client_of):
     item, client = study.items.first(), client_of(owner)
     path = f"/studies/study/items/{item.pk}/"
-    first, second, _ = next(iter(client.get(path).context["responses"].values()))
+    first, second, *_ = client.get(path).context["entries"]
     client.post(path, entry(first, "2"))
     client.post(path, entry(first, "") | entry(second, "5"))
     assert sorted(KnownScore.objects.values_list("value", flat=True)) == [2, 5]

@@ -9,6 +9,7 @@ from metadata.support import commands
 
 class Command(commands.Command):
     help = "Write the scores that count in a study, as a table."
+    lines = staticmethod(export_scores)
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", metavar="STUDY")
@@ -16,4 +17,4 @@ class Command(commands.Command):
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *, study: str, format: str, output: str | None, **_: Any) -> None:
-        self.emit(export_scores(get_study(study), format), output)
+        self.emit(self.lines(get_study(study), format), output)

@@ -1,0 +1,1 @@
+"""What importing scores and importing preferences share."""

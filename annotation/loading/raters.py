@@ -1,0 +1,48 @@
+"""The raters that a file names."""
+
+from collections.abc import Sequence
+
+from annotation.loading.faults import BadRow
+from annotation.models import Rater, Study
+from metadata.files.preferences import PreferenceRow
+from metadata.files.scores import ScoreRow
+
+Row = ScoreRow | PreferenceRow
+
+
+class Raters:
+    """The study's raters by name, with those that the file brings."""
+
+    def __init__(self, study: Study, rows: Sequence[Row]) -> None:
+        kinds = {row.rater: row.kind for row in rows}
+        self._study, self._noun = study, study.verdict
+        self._simulated = {row.rater for row in rows if row.simulated}
+        self.stored = [rater for rater in study.raters.all() if rater.name in kinds]
+        self._known = {
+            name: Rater(study=study, name=name, kind=kind, imported=True, simulated=name in self._simulated)
+            for name, kind in kinds.items()
+        } | {rater.name: rater for rater in self.stored}
+
+    def save(self, gaining: set[str]) -> dict[str, int]:
+        """Stores the newcomers, marks those who gain verdicts, and returns everyone's id by name."""
+        Rater.objects.bulk_create(rater for rater in self._known.values() if not rater.pk)
+        marked = [rater.pk for rater in self.stored if rater.name in gaining]
+        self._study.raters.filter(pk__in=marked).update(imported=True)
+        return {name: rater.pk for name, rater in self._known.items()}
+
+    def find(self, row: Row) -> Rater:
+        rater = self._known[row.rater]
+        if rater.kind != row.kind:
+            message = f"'{rater}' is a {rater.kind} in this study, not a {row.kind}."
+            raise BadRow("kind", message, "Correct `kind`, or use another name.")
+        return rater
+
+    def check_may_gain(self, rater: Rater, row: Row) -> None:
+        if rater.kind == Rater.Kind.JUDGE and not rater.imported:
+            raise BadRow(
+                "rater", f"'{rater}' is a judge that runs here.", f"Load these {self._noun}s under another name."
+            )
+        if rater.simulated != (row.rater in self._simulated):
+            raise BadRow(
+                "simulated", f"'{rater}' would have both real and simulated {self._noun}s.", "Use another name."
+            )
