@@ -63,6 +63,10 @@ class Loader(ABC, Generic[Row]):
     def place(self, row: Row, units: Units) -> Place:
         """Raises `BadRow` if the study has no place for it."""
 
+    def places(self, row: Row, units: Units) -> tuple[Row, Iterable[Place]]:
+        """The row as it is stored, and every place that takes it."""
+        return row, [self.place(row, units)]
+
     @abstractmethod
     def contradiction(self, row: Row, stored: Any) -> str:
         """What was given, and what the row says instead."""
@@ -87,15 +91,16 @@ class Loader(ABC, Generic[Row]):
             panel = lock_panel(self.study.pk) if storing else None
             if panel and self._items() != items:  # An instance was corrected meanwhile.
                 placed = self._placed(rows, faults)
-            raters = Raters(self.study, rows)
+            raters = Raters(self.study, [row for row, _ in placed])
             new = self._not_yet_stored(placed, raters, faults)
             if faults.problems:
                 raise Refused(sorted(faults.problems.values(), key=lambda problem: problem.line or 0))
             if panel:
                 self._store(new, raters.save({row.rater for row, _ in new}), progress)
                 seat_imported_labelers(self.study, panel)
-        names = {row.rater for row in rows}
-        return VerdictsImported(self.kind.plural, len(new), len(rows) - len(new), len(names), notes, dry_run)
+        names, added = {row.rater for row in rows}, len({id(row) for row, _ in new})
+        notes += raters.notes()
+        return VerdictsImported(self.kind.plural, added, len(rows) - added, len(names), notes, dry_run)
 
     def _items(self) -> set[int]:
         return set(self.study.items.filter(retired=False).values_list("pk", flat=True))
@@ -104,11 +109,11 @@ class Loader(ABC, Generic[Row]):
         units, placed = Units(self.study), []
         for row in rows:
             try:
-                place = self.place(row, units)
+                row, places = self.places(row, units)
                 if row.kind == Rater.Kind.HUMAN and row.run != 1:
                     message = f"'{row.rater}' is a person, and only judges have repeats."
                     raise BadRow("run", message, "Leave `run` empty.")
-                placed.append((row, place))
+                placed += ((row, place) for place in places)
             except BadRow as bad:
                 faults.add(bad, row.line)
         return placed

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from annotation.loading.faults import BadRow
 from annotation.models import Rater, Study
+from metadata.files.columns import listing
+from metadata.files.metrics import OWN
 from metadata.files.preferences import PreferenceRow
 from metadata.files.scores import ScoreRow
 
@@ -17,9 +19,18 @@ class Raters:
         kinds = {row.rater: row.kind for row in rows}
         self._study, self._noun = study, study.verdict
         self._simulated = {row.rater for row in rows if row.simulated}
+        marked = (row for row in rows if isinstance(row, ScoreRow) and row.scale == OWN)
+        self._metrics = {row.rater for row in marked if row.kind == Rater.Kind.JUDGE}
         self.stored = [rater for rater in study.raters.all() if rater.name in kinds]
         self._known = {
-            name: Rater(study=study, name=name, kind=kind, imported=True, simulated=name in self._simulated)
+            name: Rater(
+                study=study,
+                name=name,
+                kind=kind,
+                imported=True,
+                simulated=name in self._simulated,
+                own_scale=name in self._metrics,
+            )
             for name, kind in kinds.items()
         } | {rater.name: rater for rater in self.stored}
 
@@ -29,6 +40,10 @@ class Raters:
         marked = [rater.pk for rater in self.stored if rater.name in gaining]
         self._study.raters.filter(pk__in=marked).update(imported=True)
         return {name: rater.pk for name, rater in self._known.items()}
+
+    def notes(self) -> list[str]:
+        names = [name for name, rater in self._known.items() if rater.own_scale]
+        return [f"These count as checks or metrics, each on a scale of its own: {listing(names)}."] if names else []
 
     def find(self, row: Row) -> Rater:
         rater = self._known[row.rater]
@@ -42,6 +57,9 @@ class Raters:
             raise BadRow(
                 "rater", f"'{rater}' is a judge that runs here.", f"Load these {self._noun}s under another name."
             )
+        if row.rater in self._metrics and not rater.own_scale:
+            message = f"'{rater}' already has scores that were not marked as a check's or a metric's."
+            raise BadRow("rater", message, "Load these under another name.")
         if rater.simulated != (row.rater in self._simulated):
             raise BadRow(
                 "simulated", f"'{rater}' would have both real and simulated {self._noun}s.", "Use another name."

@@ -32,6 +32,9 @@ class Units:
         self._skill_named = cache(SkillNames(self._skills).match)
         self._cure_for_skill = cache(lambda name: suggestion(name, self._skills))
 
+    def criteria(self, instance: str) -> list[int]:
+        return list(self._criteria.get(instance, {}).values())
+
     def criterion(self, instance: str, skill: str, subquestion: str) -> int:
         if instance not in self._criteria:
             cure = "Check the id, that the study's systems have responses to it, and that it is not quarantined."

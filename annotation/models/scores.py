@@ -26,6 +26,7 @@ class Rater(models.Model):
     on_panel = models.BooleanField(default=False, help_text="May be given work.")
     imported = models.BooleanField(default=False, help_text="Has scores that came from a file.")
     simulated = models.BooleanField(default=False, help_text="Its scores were generated, and are marked so.")
+    own_scale = models.BooleanField(default=False, help_text="A check or metric, whose scores are not the rubric's.")
     excluded_reason = models.TextField(blank=True, help_text="If set, its scores are left out of the figures.")
 
     # For labelers only.
@@ -63,6 +64,8 @@ class Score(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, related_name="scores", db_index=False)
     comment = models.TextField(blank=True, help_text="A judge's reasons, or an imported comment.")
     seconds = models.FloatField(null=True)
+    chance = models.FloatField(null=True, help_text="Of passing a check by guessing.")
+    unreadable = models.BooleanField(null=True, help_text="A check found no answer in the response.")
     lost_slot = models.BooleanField(
         db_default=False, default=False, help_text="An exclusion reopened its slot, and it has not got one back."
     )

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from annotation.models import Score, Study
 from annotation.scores.values import written
 from annotation.verdicts import SCORES
+from metadata.files.metrics import OWN
 from metadata.files.scores import written_scale
 from metadata.files.writing import WRITERS
 from metadata.models import Response
@@ -32,6 +33,8 @@ _FIELDS = {
     "task": "criterion__item__instance__task",
     "subsets": "criterion__item__instance__subsets",
     "ability": "criterion__skill__ability",
+    "chance": "chance",
+    "unreadable": "unreadable",
 }
 SHARED_FIELDS = {name: path for name, path in _FIELDS.items() if name not in ("system", "score")}  # With preferences.
 COLUMNS = (*_FIELDS, "position", "words", "scale")
@@ -46,6 +49,7 @@ def score_records(study: Study) -> QuerySet[Score, Any]:
 
 def score_rows(study: Study, records: Iterable[tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
     scale, remaining = written_scale(study.rubric.scale), iter(records)
+    metrics = set(study.raters.filter(own_scale=True).values_list("name", flat=True))
     words: dict[int, int] = {}
     while chunk := list(islice(remaining, CHUNK)):
         words |= word_counts(Response.objects.filter(pk__in={record[len(_FIELDS)] for record in chunk} - words.keys()))
@@ -54,7 +58,7 @@ def score_rows(study: Study, records: Iterable[tuple[Any, ...]]) -> Iterator[dic
             row["score"] = written(row["score"])
             row["comment"] = row["comment"] or labelers_comment or ""
             row["position"] = shown_order.index(response) + 1 if shown_order else None
-            yield row | {"words": words[response], "scale": scale}
+            yield row | {"words": words[response], "scale": OWN if row["rater"] in metrics else scale}
 
 
 def word_counts(responses: QuerySet[Response]) -> dict[int, int]:

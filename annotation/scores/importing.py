@@ -10,6 +10,7 @@ from annotation.models import Rater, Study
 from annotation.scores.values import shown
 from annotation.verdicts import SCORES
 from metadata.files import Source
+from metadata.files.metrics import OWN
 from metadata.files.preferences import holds_preferences
 from metadata.files.scores import ScoreRow, read_scores
 from metadata.importing.progress import SILENT, Progress
@@ -26,7 +27,7 @@ class _ScoreLoader(Loader[ScoreRow]):
     kind = SCORES
     column = "score"
     place_fields = ("criterion", "response")
-    own_fields = ("response", "value")
+    own_fields = ("response", "value", "chance", "unreadable")
 
     def read(self, source: Source) -> tuple[list[ScoreRow], list[str]]:
         try:
@@ -46,8 +47,17 @@ class _ScoreLoader(Loader[ScoreRow]):
             raise BadRow("score", f"{shown(row.score)} is off the scale.", f"{cure} For a metric, set `kind` to judge.")
         return place
 
+    def places(self, row: ScoreRow, units: Units) -> tuple[ScoreRow, Iterable[Place]]:
+        """A judge's result for a whole response goes to each of its criteria, and is no score on the rubric."""
+        is_for_the_response = row.kind == Rater.Kind.JUDGE and not (row.skill or row.subquestion)
+        if not is_for_the_response or len(criteria := units.criteria(row.instance)) < 2:
+            return super().places(row, units)
+        response = units.response(row.instance, row.system)
+        row = row._replace(scale=OWN, seconds=row.seconds and row.seconds / len(criteria))
+        return row, [(criterion, response) for criterion in criteria]
+
     def contradiction(self, row: ScoreRow, stored: float | None) -> str:
         return f"{shown(stored)} here, not {shown(row.score)}"
 
     def own_values(self, new: Sequence[tuple[ScoreRow, Place]]) -> Iterable[tuple[Any, ...]]:
-        return ((response, row.score) for row, (_, response) in new)
+        return ((response, row.score, row.chance, row.unreadable) for row, (_, response) in new)

@@ -21,6 +21,7 @@ from flaskeval.agreement.corrected import corrected_means, worth
 from flaskeval.agreement.correlation import Correlation, correlate, spearman
 from flaskeval.agreement.estimate import Estimate, difference
 from flaskeval.agreement.means import group_means, mean_of_means
+from flaskeval.agreement.passing import pass_at_k
 from flaskeval.agreement.resampling import Resamples
 from flaskeval.agreement.strengths import Strengths, bradley_terry, elo
 from flaskeval.agreement.verdicts import (
@@ -66,6 +67,7 @@ __all__ = [
     "mean_of_means",
     "more_instances_for",
     "ordinal_alpha",
+    "pass_at_k",
     "position_bias",
     "spearman",
     "verdict_agreement",

@@ -147,8 +147,8 @@ TABLES = (
     Table("draws", Draw, "round__study", "round item position criterion_ids is_settled",
           shapes={"criterion_ids": [int]}, inner_ids={"criterion_ids": ids_of(Criterion)}),
     Table("raters", Rater, "study",
-          "study name kind on_panel imported simulated excluded_reason participant_id domains avoids_sensitive "
-          "guidelines_read consented_at background passed_calibration",
+          "study name kind on_panel imported simulated own_scale excluded_reason participant_id domains "
+          "avoids_sensitive guidelines_read consented_at background passed_calibration",
           stays={"user": ACCOUNT}, shapes={"domains": [str], "background": {str: str}}),
     Table("sighted_labelers", SightedLabeler, lambda study: sighted_labelers(study).annotate(rater_id=F("pk")),
           "rater"),
@@ -158,7 +158,7 @@ TABLES = (
           shapes={"response_ids": [int], "draft": _is_draft, "difficulty": DIFFICULTIES.__contains__},
           inner_ids={"response_ids": ids_of(Response), "draft": _draft}),
     Table("scores", Score, "rater__study",
-          "rater criterion response run value assignment comment seconds lost_slot created_at"),
+          "rater criterion response run value assignment comment seconds chance unreadable lost_slot created_at"),
     Table("earlier_scores", EarlierScore, "score__rater__study", "score value replaced_at"),
     Table("known_scores", KnownScore, "criterion__item__study", "criterion response value reason set_at",
           stays={"set_by": ACCOUNT}),

@@ -13,7 +13,15 @@ MOST_NAMED = 4  # A longer list of judges or systems is given by its two ends.
 
 def headlines(evidence: Evidence) -> list[str]:
     return [
-        text for text in (_agreement(evidence), _correlations(evidence), _seal(evidence), _systems(evidence)) if text
+        text
+        for text in (
+            _agreement(evidence),
+            _correlations(evidence),
+            _seal(evidence),
+            _systems(evidence),
+            _checks(evidence),
+        )
+        if text
     ]
 
 
@@ -78,12 +86,12 @@ def _systems(evidence: Evidence) -> str:
     if evidence.people:
         given = given.filter(rater__kind=Rater.Kind.HUMAN)
         evaluator, scores = f"the {_labelers(evidence)}", report.human_scores
-    elif report.judge_scores:
+    elif judges := report.judge_scores.keys() - report.checks.keys():
         # By coverage, not by outcome, so that the choice flatters no system.
-        name = max((rater for rater in report.raters if rater.name in report.judge_scores), key=lambda r: r.scores).name
+        name = max((rater for rater in report.raters if rater.name in judges), key=lambda r: r.scores).name
         given = given.filter(rater__name=name)
         evaluator, scores = name, report.judge_scores[name]
-        evaluator += ", the judge with the most scores," * (len(report.judge_scores) > 1)
+        evaluator += ", the judge with the most scores," * (len(judges) > 1)
     else:
         return ""
     overall = {name: each.overall for name, each in scores.by_system.items() if each.overall.value is not None}
@@ -93,6 +101,16 @@ def _systems(evidence: Evidence) -> str:
     found = f"ranged from {told[-1]} to {told[0]}" if len(told) > MOST_NAMED else f"was {listed(told)}"
     left_out = f" (without {listed(scores.unshared_skills)}, which some systems lack)" * bool(scores.unshared_skills)
     return sentences(f"Averaged over skills{left_out}, the score from {evaluator} {found}.", _unequal_coverage(given))
+
+
+def _checks(evidence: Evidence) -> str:
+    told = []
+    for name, check in evidence.report.checks.items():
+        ranked = sorted(check.by_system.items(), key=lambda each: -(each[1].mean.value or 0))
+        if means := [f"{figure(found.mean, 2)} for {system}" for system, found in ranked]:
+            found = f"ranged from {means[-1]} to {means[0]}" if len(means) > MOST_NAMED else f"was {listed(means)}"
+            told.append(f"On {name}, the {'pass rate' if check.is_pass_or_fail else 'mean'} over responses {found}.")
+    return sentences(*told)
 
 
 def _unequal_coverage(scores: QuerySet[Score]) -> str:

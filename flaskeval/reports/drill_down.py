@@ -16,7 +16,17 @@ Query = dict[str, Any]
 
 SLICES = ("system", "skill", "ability", "domain", "difficulty", "task", "subset", "human_score", "judge_score")
 # These read one evaluator's scores. Any other figure of a judge sets it against the labelers.
-OF_ONE_EVALUATOR = ("score", "corrected_", "judge_worth", "possible_ranks", "weakest_", "paired_", "p_holm", "real_gap")
+OF_ONE_EVALUATOR = (
+    "score",
+    "check_",
+    "corrected_",
+    "judge_worth",
+    "possible_ranks",
+    "weakest_",
+    "paired_",
+    "p_holm",
+    "real_gap",
+)
 # These count a rater's scores, N/A and all.
 OF_ALL_SCORES = ("scores", "not_applicable_rate", "costed_scores", "tokens", "seconds", "cost", "style_")
 OF_ALPHA = ("alpha_", "exact", "within_one")

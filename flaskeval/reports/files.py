@@ -10,6 +10,7 @@ from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.score_files import digest
 from flaskeval.reports.scores import RaterInfo, ScoreTable
+from flaskeval.reports.whole_responses import on_every_skill
 from metadata.files.preferences import holds_preferences, read_preferences
 from metadata.files.scores import read_scores
 from metadata.files.source import Source
@@ -39,11 +40,11 @@ def _read_preferences(source: Source) -> tuple[PreferenceTable, Origin]:
 def _read(source: Source) -> tuple[ScoreTable, Origin]:
     """The rows take several times the memory of the table, and end here."""
     file, name = read_scores(source), PurePath(source.name).name
-    scales, notes = {row.scale for row in file.rows} - {None}, file.notes
+    scales, notes = {row.scale for row in file.rows if isinstance(row.scale, range)}, file.notes
     scale = scales.pop() if len(scales) == 1 else None
     if scales:
         notes.append(f"{name}: the rows name more than one scale, so none is used.")
     if scale and not {row.score for row in file.rows if row.kind == "human"} <= {None, *scale}:
         notes.append(f"{name}: some labelers' scores are off the scale that the rows name, so it is not used.")
         scale = None
-    return ScoreTable.from_rows(file.rows), Origin(name, {"File": name}, notes, scale=scale)
+    return ScoreTable.from_rows(on_every_skill(file.rows)), Origin(name, {"File": name}, notes, scale=scale)

@@ -5,7 +5,7 @@ from django.db.models import Count
 from annotation.models import Score, Study
 from flaskeval.reports.judge_results import JudgingRecord, SealRecord, Spending
 from judging.families import same_family
-from judging.models import CheckJudge, Judge
+from judging.models import Judge
 from judging.queries import judge_usage
 from judging.sealing import judges_tried, scores_on_sealed, seal_of
 
@@ -19,7 +19,6 @@ def judging_record(study: Study) -> JudgingRecord:
     return JudgingRecord(
         tried=[judge.name for judge in tried],
         excluded=[judge.name for judge in tried if judge.excluded_reason],
-        metrics=list(CheckJudge.objects.filter(rater__study=study).values_list("rater__name", flat=True)),
         kin={name: same_family(model, systems) for name, model in models.items()},
         spending={
             name: Spending(counts.get(name, 0), used.seconds, used.cost, used.prompt_tokens + used.completion_tokens)

@@ -41,7 +41,6 @@ class JudgingRecord:
 
     tried: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
-    metrics: list[str] = field(default_factory=list)  # Known not to score on the rubric's scale.
     kin: dict[str, list[str]] = field(default_factory=dict)  # By judge, the systems of its model's family.
     spending: dict[str, Spending] = field(default_factory=dict)
     hourly_rate: float | None = None

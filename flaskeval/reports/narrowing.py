@@ -60,6 +60,8 @@ def with_rows(table: ScoreTable, kept: Mask) -> ScoreTable:
         seconds=table.seconds[kept],
         time=table.time[kept],
         words=table.words[kept],
+        chance=table.chance[kept],
+        unreadable=table.unreadable[kept],
         raters=[table.raters[code] for code in raters],
         abilities={name: table.abilities[name] for name in skill.names},
         tags={

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from flaskeval.agreement import Agreement, Ceiling, Correlation, Estimate
 from flaskeval.reports.beside_results import Beside
+from flaskeval.reports.check_results import CheckFigures
 from flaskeval.reports.judge_results import AltResult, AmongJudges, Biases, Confusion, Costs, JudgingRecord
 from flaskeval.reports.labeler_results import PanelFigures
 from flaskeval.reports.preferences.results import PreferenceFigures
@@ -139,6 +140,7 @@ class Report:
     tag_checks: TagChecks | None = None  # For a study with labelers' scores.
     style: dict[str, StyleFigures] = field(default_factory=dict)  # By judge.
     beside: Beside | None = None
+    checks: dict[str, CheckFigures] = field(default_factory=dict)  # By judge. These have no corrected scores.
     preferences: PreferenceFigures | None = None  # With these, the figures above are those of no scores at all.
 
     @property

@@ -10,13 +10,14 @@ import numpy as np
 
 from flaskeval.agreement.arrays import Codes, Floats
 from flaskeval.reports.scores import Column, ScoreTable
+from metadata.files.metrics import OWN
 from metadata.files.scores import written_scale
 from metadata.files.writing import csv_lines
 
 DIGEST_LENGTH = 16
 HEADER = (
     *("instance", "system", "skill", "subquestion", "rater", "kind", "run", "score", "seconds", "time", "words"),
-    *("domains", "difficulty", "task", "subsets", "ability", "scale", "simulated"),
+    *("domains", "difficulty", "task", "subsets", "ability", "scale", "simulated", "chance", "unreadable"),
 )
 
 
@@ -41,8 +42,11 @@ def _rows(table: ScoreTable, scale: str) -> Iterator[tuple[Any, ...]]:
         tags_by_instance(table, name) for name in ("domain", "difficulty", "task", "subset")
     )
     codes = (column.codes[order].tolist() for column in _keys(table))
-    numbers = (known_values(column[order]) for column in (table.score, table.seconds, table.time, table.words))
-    for instance, system, skill, subquestion, rater, run, score, seconds, time, words in zip(
+    numbers = (
+        known_values(column[order])
+        for column in (table.score, table.seconds, table.time, table.words, table.chance, table.unreadable)
+    )
+    for instance, system, skill, subquestion, rater, run, score, seconds, time, words, chance, unreadable in zip(
         *codes, *numbers, strict=True
     ):
         who, skill_name = table.raters[rater], table.skill.names[skill]
@@ -51,7 +55,8 @@ def _rows(table: ScoreTable, scale: str) -> Iterator[tuple[Any, ...]]:
             *(table.subquestion.names[subquestion], who.name, who.kind, table.run.names[run]),
             *("N/A" if score is None else score, seconds, time and datetime.fromtimestamp(time, UTC), words),
             *(domains[instance], "".join(levels[instance][:1]), "".join(tasks[instance][:1]), subsets[instance]),
-            *(table.abilities[skill_name], scale, who.simulated),
+            *(table.abilities[skill_name], OWN if who.own_scale else scale, who.simulated, chance),
+            None if unreadable is None else bool(unreadable),
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from flaskeval.agreement.arrays import Codes, Floats, Mask
+from metadata.files.metrics import OWN
 from metadata.files.scores import ScoreRow
 from metadata.vocabulary import ability_of
 
@@ -32,6 +33,7 @@ class RaterInfo:
     name: str
     kind: str
     simulated: bool
+    own_scale: bool = False  # As its rows declare.
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,11 @@ class ScoreTable:
     rater: Column
     run: Column
     score: Floats  # NaN is N/A.
-    seconds: Floats  # Spent on the score. In this column and the next two, NaN is unknown.
+    seconds: Floats  # Spent on the score. In this column and the next four, NaN is unknown.
     time: Floats  # When it was given, in seconds since 1970.
     words: Floats  # The length of the response.
+    chance: Floats  # Of passing a check by guessing.
+    unreadable: Floats  # 1 where a check found no answer in the response.
     raters: list[RaterInfo]  # In the order of `rater.names`.
     abilities: dict[str, str]  # By skill.
     tags: dict[str, dict[str, Mask]]  # The instances of each "domain", "difficulty", "task" and "subset".
@@ -59,6 +63,7 @@ class ScoreTable:
         skill = Column.of([row.skill for row in rows], natural)
         rater = Column.of([(row.kind, row.rater) for row in rows], rater_order)
         simulated = {(row.kind, row.rater) for row in rows if row.simulated}
+        metrics = {(row.kind, row.rater) for row in rows if row.scale == OWN and row.kind == "judge"}
         tagged = {(row.instance, row.domains, row.difficulty, row.task, row.subsets) for row in rows}
         if abilities is None:
             named = sorted({(row.skill, row.ability) for row in rows if row.ability})
@@ -74,7 +79,9 @@ class ScoreTable:
             seconds=_floats([row.seconds for row in rows]),
             time=_floats([row.time for row in rows]),
             words=_floats([row.words for row in rows]),
-            raters=[RaterInfo(name, kind, (kind, name) in simulated) for kind, name in rater.names],
+            chance=_floats([row.chance for row in rows]),
+            unreadable=_floats([row.unreadable for row in rows]),
+            raters=[RaterInfo(each[1], each[0], each in simulated, each in metrics) for each in rater.names],
             abilities={name: abilities.get(name, "") for name in skill.names},
             tags={
                 "domain": _members(instance, ((name, tag) for name, domains, *_ in tagged for tag in domains)),

@@ -9,6 +9,7 @@ from annotation.models.verdicts import Verdict, VerdictQuerySet
 from annotation.scores.exporting import word_counts
 from flaskeval.reports.report import Options
 from flaskeval.reports.scores import ScoreTable
+from metadata.files.metrics import OWN
 from metadata.files.scores import ScoreRow
 from metadata.models import Response
 
@@ -42,7 +43,7 @@ def tag_answers(study: Study, options: Options) -> list[dict[tuple[str, int], in
 
 def score_table(study: Study, options: Options) -> ScoreTable:
     # Scores are read first, so that whatever they refer to is found even while others are being saved.
-    fields = ("pk", "criterion", "response", "rater", "run", "value", "seconds", "created_at")
+    fields = ("pk", "criterion", "response", "rater", "run", "value", "seconds", "created_at", "chance", "unreadable")
     scores = list(reported_scores(study, options).values_list(*fields))
     first = first_values(study) if options.first_submitted else {}
     responses = Response.objects.filter(instance__items__study=study, system__dataset=study.dataset_id)
@@ -57,7 +58,7 @@ def score_table(study: Study, options: Options) -> ScoreTable:
     }
     rows = []
     while scores:
-        pk, criterion, response, rater_id, run, value, seconds, time = scores.pop()
+        pk, criterion, response, rater_id, run, value, seconds, time, chance, unreadable = scores.pop()
         skill, subquestion, key, difficulty, task, domains, subsets = criteria[criterion]
         rater = raters[rater_id]
         rows.append(
@@ -79,6 +80,9 @@ def score_table(study: Study, options: Options) -> ScoreTable:
                 words=words[response],
                 task=task,
                 subsets=subsets,
+                scale=OWN if rater.own_scale else None,
+                chance=chance,
+                unreadable=unreadable,
             )
         )
     return ScoreTable.from_rows(rows, dict(study.rubric.skills.values_list("name", "ability")))

@@ -35,11 +35,12 @@ def _spearmans(data: Json) -> Figures:
 
 
 def _scores(data: Json) -> Figures:
-    """From the labelers. A system that they did not score is held to every judge that did."""
+    """From the labelers. A system that they did not score is held to every judge that did, or else to the checks."""
     if not data["systems"]:
         yield "the score", {"value": None, "reason": "the scores name no system"}
     for name, system in data["systems"].items():
         judged = {judge: each for judge, each in system["judges"].items() if _has_scores(each)}
+        judged = {judge: each for judge, each in judged.items() if judge not in data.get("checks", {})} or judged
         labeled = {"the labelers": system["human"]}
         for evaluator, profile in (labeled if _has_scores(system["human"]) else judged or labeled).items():
             yield f"the overall score of {name} from {evaluator}", profile["overall"]

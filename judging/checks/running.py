@@ -61,7 +61,9 @@ def run_check(study: Study, kind: str, name: str = "", limit: Limit = EVERYTHING
 def _judge(study: Study, kind: str, name: str) -> CheckJudge:
     if name != name.strip() or not name.isprintable():
         raise Refused(Problem("This cannot be a judge's name.", "Use one line, with no space at either end."))
-    rater, is_new = Rater.objects.get_or_create(study=study, name=name, defaults={"kind": Rater.Kind.JUDGE})
+    rater, is_new = Rater.objects.get_or_create(
+        study=study, name=name, defaults={"kind": Rater.Kind.JUDGE, "own_scale": True}
+    )
     if is_new:
         return CheckJudge.objects.create(rater=rater, kind=kind)
     if judge := CheckJudge.objects.filter(rater=rater, kind=kind).first():

@@ -10,6 +10,7 @@ from metadata.files.columns import Column, quoted
 from metadata.files.layouts.label_studio import label_studio
 from metadata.files.layouts.reviews import score_dictionaries
 from metadata.files.layouts.wide import numbered_skills, wide_scores
+from metadata.files.metrics import OWN, Own, Verdict, chance, score_or_verdict
 from metadata.files.source import Source
 from metadata.files.table import Parser
 from metadata.files.verdicts import VerdictTable, collector_paused, columns_of
@@ -35,7 +36,9 @@ class ScoreRow(NamedTuple):
     task: str = ""
     subsets: tuple[str, ...] = ()
     ability: str = ""
-    scale: range | None = None  # The rubric's.
+    scale: range | Own | None = None  # The rubric's, or the rater's own.
+    chance: float | None = None  # Of passing by guessing.
+    unreadable: bool | None = None  # The response failed for holding no answer.
 
 
 @dataclass(frozen=True)
@@ -48,18 +51,25 @@ COLUMNS = columns_of(
     ScoreRow._fields,
     Column("system", ("model", "system_name", "model_name")),
     Column("score", ("rating",), required=True),
+    Column("chance"),
+    Column("unreadable"),
 )
 LAYOUTS = (label_studio, score_dictionaries, numbered_skills, wide_scores)
 
 
 def read_scores(source: Source) -> ScoreFile:
     table = VerdictTable(source, COLUMNS, LAYOUTS)
-    own: dict[str, Parser] = {"system": table.name, "score": cells.score}
+    own: dict[str, Parser] = {"system": table.name, "score": score_or_verdict}
     lenient: dict[str, Parser] = {"words": _words, "ability": cells.name, "scale": _scale}
+    lenient |= {"chance": chance, "unreadable": cells.truth}
+    in_words: dict[str, ScoreRow] = {}  # Each rater's first pass or fail.
     scores: dict[tuple[object, ...], ScoreRow] = {}
     repeated = 0
     with collector_paused():
         for row in table.verdicts(ScoreRow, "score", own, lenient):
+            if type(row.score) is Verdict:
+                in_words.setdefault(row.rater, row)
+                row = row._replace(score=float(row.score), scale=OWN)
             earlier = scores.setdefault(row[1:8], row)
             if earlier is row:
                 continue
@@ -73,12 +83,27 @@ def read_scores(source: Source) -> ScoreFile:
                     "Keep one, or tell them apart with a system, skill or run column.",
                 )
     rows = list(scores.values())
+    if in_words:
+        _check_verdicts(table, in_words, rows)
     notes = table.conclude(len(rows), "scores", {row.instance for row in rows}, {row.system for row in rows})
     if table.empty:
         notes.append(f"{source.name}: rows with an empty score, which is no score and not N/A: {table.empty:,}.")
     if repeated:
         notes.append(f"{source.name}: rows that repeat an earlier score and count once: {repeated:,}.")
     return ScoreFile(rows, notes)
+
+
+def _check_verdicts(table: VerdictTable, firsts: dict[str, ScoreRow], rows: list[ScoreRow]) -> None:
+    """A word is safe to count as 1 or 0 only where no score of a rubric could be meant."""
+    others = {row.rater: row for row in rows if row.rater in firsts and row.score not in (0, 1, None)}
+    for rater, first in firsts.items():
+        if first.kind == "human":
+            message = f"{quoted(rater)} counts as a person, and a person's score is a number."
+            cure = "Write a number or N/A. For a check's passes and fails, set `kind` to judge (--as-judge)."
+            table.complain(first.line, "score", message, cure)
+        elif other := others.get(rater):
+            message = f"{quoted(rater)} gives {_shown(other.score)} here, but a pass or fail on line {first.line}."
+            table.complain(other.line, "score", message, "Give each rater one scale, or use two names.")
 
 
 def _shown(score: float | None) -> str:
@@ -97,9 +122,11 @@ def written_scale(scale: range | None) -> str:
     return f"{scale[0]} to {scale[-1]}" if scale else ""
 
 
-def _scale(cell: str | None) -> range | None:
+def _scale(cell: str | None) -> range | Own | None:
     if not (written := cells.name(cell)):
         return None
+    if written.casefold() == OWN:
+        return OWN
     ends = re.fullmatch(r"(-?[0-9]{1,3}) *(?:to|-|\.\.) *(-?[0-9]{1,3})", written)
     if not ends or int(ends[1]) >= int(ends[2]):
         raise BadCell(f"{quoted(written)} is not a scale.", "Write it as 1 to 5.")

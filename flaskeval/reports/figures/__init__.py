@@ -6,6 +6,7 @@ import numpy as np
 
 from flaskeval.agreement.arrays import Floats
 from flaskeval.reports.figures.among_judges import among_judges
+from flaskeval.reports.figures.checks import check_figures
 from flaskeval.reports.figures.corrections import corrected_scores
 from flaskeval.reports.figures.costs import costs
 from flaskeval.reports.figures.judges import judge_figures, sealed_figures
@@ -25,7 +26,7 @@ def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
     agreement = labeler_agreement(units)
     evaluators: dict[str | None, Floats] = {None: units.human}
     evaluators |= units.judges.items()
-    scores = {name: system_scores(units, given) for name, given in evaluators.items()}
+    scores = {name: system_scores(units, given, name in units.checks) for name, given in evaluators.items()}
     rankings = {name: rank_systems(units, given, scores[name]) for name, given in evaluators.items()}
     corrected, corrections = corrected_scores(units, scores[None], origin.is_random_sample)
     report = Report(
@@ -56,6 +57,7 @@ def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
         rankings=rankings,
         corrected_scores=corrected,
         corrections=corrections,
+        checks=check_figures(units),
     )
     return replace(report, plans=plans(report))
 
@@ -69,10 +71,11 @@ def _notes(units: Units) -> list[str]:
             "Agreement among raters is over single subquestions, so its units are those. Everywhere else a unit is one "
             "response on one skill, scored as the mean of its subquestions."
         )
+    declared = {rater.name for rater in units.table.raters if rater.own_scale}
     human = units.human[~np.isnan(units.human)]
     for name, scores in units.judges.items():
         judged = scores[~np.isnan(scores)]
-        if len(human) and len(judged) and name not in units.on_scale:
+        if len(human) and len(judged) and name not in units.on_scale | declared:
             notes.append(
                 f"{name} scores from {judged.min():.4g} to {judged.max():.4g}, which looks like another scale than the "
                 "labelers'. Its correlations hold, but its system scores cannot be compared with theirs."

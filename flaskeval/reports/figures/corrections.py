@@ -27,6 +27,8 @@ def corrected_scores(
     correctable = np.isin(units.system, units.system[~np.isnan(units.unsealed_human)])
     scores, corrections = {}, {}
     for name, judged in units.judges.items():
+        if name in units.checks:
+            continue
         unlabeled = int(np.count_nonzero(correctable & ~labeled & ~np.isnan(judged)))
         scores[name] = _corrected(units, judged, labeled) if unlabeled else human
         worths = {

@@ -21,13 +21,15 @@ MOST_TASKS = 200  # A task column can hold a different value for every instance.
 GROUPS_AT_ONCE = 600  # Each has its value in every resample, in several arrays.
 
 
-def system_scores(units: Units, scores: Floats) -> SystemScores:
-    """`scores` has one entry for each unit: the labelers' mean, or one judge's."""
+def system_scores(units: Units, scores: Floats, per_response: bool = False) -> SystemScores:
+    """`scores` has one entry for each unit: the labelers' mean, or one judge's. A check's go `per_response`."""
 
     def means(chosen: Codes, groups: Codes) -> dict[int, Estimate]:
+        if per_response:
+            return units.response_means(scores, chosen, groups)
         return group_means(groups, scores[chosen], units.instance[chosen], units.resamples)
 
-    return profiles(units, means, ~np.isnan(scores), "the system has no numeric score")
+    return profiles(units, means, ~np.isnan(scores), "the system has no numeric score", per_response)
 
 
 def system_names(units: Units) -> list[str]:
@@ -35,7 +37,7 @@ def system_names(units: Units) -> list[str]:
     return [name or UNNAMED for name in names] if any(names) else []
 
 
-def profiles(units: Units, means: Means, numeric: Mask, unscored: str) -> SystemScores:
+def profiles(units: Units, means: Means, numeric: Mask, unscored: str, per_response: bool = False) -> SystemScores:
     """Every score of every system. `numeric` marks the units whose instances count towards an average's interval."""
     if not (systems := system_names(units)):
         return SystemScores({}, [])
@@ -51,6 +53,8 @@ def profiles(units: Units, means: Means, numeric: Mask, unscored: str) -> System
 
     def averages(within: Mask) -> BySystem:
         """Means of skill scores, over the shared skills whose units lie `within`."""
+        if per_response:
+            return each([("", within)])[""]
         names = [name for name in shared if within[skills[name]].all()]
         if not names:
             return {}
@@ -86,7 +90,7 @@ def profiles(units: Units, means: Means, numeric: Mask, unscored: str) -> System
 
     return SystemScores(
         by_system={name: profile(code) for code, name in enumerate(systems)},
-        unshared_skills=[name for name, found in by_skill.items() if found and name not in shared],
+        unshared_skills=[name for name, found in by_skill.items() if found and name not in shared and not per_response],
         by_skill_and_difficulty={name: _of_system(code, crossed) for code, name in enumerate(systems)},
         subset_gaps={name: gaps(code) for code, name in enumerate(systems)},
     )

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from flaskeval.agreement import Agreement, Resamples, alpha
+from flaskeval.agreement import Agreement, Estimate, Resamples, alpha, group_means
 from flaskeval.agreement.arrays import Codes, Floats, Mask, combinations, tied, tied_in_full
 from flaskeval.reports.report import Origin, Sliced
 from flaskeval.reports.scores import ScoreTable, natural
@@ -20,6 +20,7 @@ class Units:
 
     Until a judge is chosen, `judges` and `unsealed_human` have no score on a sealed instance. A figure that sets a
     judge against people takes `unsealed_human`. Only the judges in `on_scale` may be subtracted from a human score.
+    Those in `checks` score whole responses on a scale of their own.
     """
 
     def __init__(self, table: ScoreTable, seed: int, origin: Origin | None = None) -> None:
@@ -46,11 +47,13 @@ class Units:
             if rater.kind == "judge"
         }
         self.judges = {name: self._mean_scores(rows) for name, rows in self.judge_rows.items()}
+        declared = {rater.name for rater in table.raters if rater.own_scale}
         self.on_scale = {
             name
             for name, rows in self.judge_rows.items()
-            if name not in origin.judging.metrics and _fits(table.score[rows], table.score[by_human], origin.scale)
+            if name not in declared and _fits(table.score[rows], table.score[by_human], origin.scale)
         }
+        self.checks = declared | set(filter(self._ignores_skills, self.judges.keys() - self.on_scale - declared))
 
     def __len__(self) -> int:
         return len(self.instance)
@@ -71,7 +74,7 @@ class Units:
 
     def by_voice(self, rows: Mask, voice: Codes, score: Floats) -> tuple[Codes, Floats]:
         """For each criterion and voice with a numeric score: one of its rows, and its mean."""
-        return _means(np.flatnonzero(rows), score[rows], self.criterion_of_row, voice)
+        return means_by(np.flatnonzero(rows), score[rows], self.criterion_of_row, voice)
 
     def agreement(self, rows: Mask, voice: Codes, score: Floats) -> Callable[[Mask], Agreement]:
         """Alpha on the criteria of any slice. Each `voice` (a labeler, or a judge's repeat) counts once in each."""
@@ -84,12 +87,26 @@ class Units:
 
         return on
 
+    def response_means(self, scores: Floats, chosen: Codes, groups: Codes) -> dict[int, Estimate]:
+        """Each group's mean over the responses of its `chosen` units. A group lies within one system."""
+        place, mean = means_by(np.arange(len(chosen)), scores[chosen], groups, self.instance[chosen])
+        return group_means(groups[place], mean, self.instance[chosen[place]], self.resamples)
+
+    def _ignores_skills(self, judge: str) -> bool:
+        """Whether it gives each response one score, whatever the skill."""
+        scored = ~np.isnan(self.judges[judge])
+        response = combinations(self.instance[scored], self.system[scored])[0]
+        scores = self.judges[judge][scored]
+        one_of_each = np.zeros(len(scores))
+        one_of_each[response] = scores
+        return bool((one_of_each[response] == scores).all())
+
     def _mean_scores(self, rows: Mask) -> Floats:
         """The mean over subquestions, then over repeats, then over raters; NaN for a unit with no numeric score."""
         row, score = np.flatnonzero(rows), self.table.score[rows]
         keys = self.of_row, self.table.rater.codes, self.table.run.codes
         for depth in (3, 2, 1):
-            row, score = _means(row, score, *keys[:depth])
+            row, score = means_by(row, score, *keys[:depth])
         scores = np.full(len(self), np.nan)
         scores[self.of_row[row]] = tied_in_full(score)
         return scores
@@ -100,6 +117,8 @@ def _fits(judged: Floats, human: Floats, scale: range | None) -> bool:
     judged, human = judged[~np.isnan(judged)], human[~np.isnan(human)]
     if not len(judged):
         return True
+    if not len(human) and not scale and np.isin(judged, (0, 1)).all():
+        return False  # Passes and fails, even if all passed.
     if scale:
         low, high = scale[0], scale[-1]
     else:
@@ -110,7 +129,7 @@ def _fits(judged: Floats, human: Floats, scale: range | None) -> bool:
     return bool(low <= judged.min() and judged.max() <= high and not is_a_fraction and not is_dwarfed)
 
 
-def _means(row: Codes, score: Floats, *keys: Codes) -> tuple[Codes, Floats]:
+def means_by(row: Codes, score: Floats, *keys: Codes) -> tuple[Codes, Floats]:
     """Average the numeric scores whose rows share `keys`. Gives one row of each group, and the group's mean."""
     numeric = np.flatnonzero(~np.isnan(score))
     numeric = numeric[np.argsort(score[numeric])]  # Sums then come out the same in whatever order the rows came.

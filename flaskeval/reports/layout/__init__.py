@@ -3,6 +3,7 @@
 from flaskeval.reports.layout.about import provenance
 from flaskeval.reports.layout.abstentions import abstentions_section
 from flaskeval.reports.layout.beside import beside_section
+from flaskeval.reports.layout.checks import check_sections
 from flaskeval.reports.layout.costs import costs_section
 from flaskeval.reports.layout.judge_biases import bias_sections
 from flaskeval.reports.layout.judges import judges_section
@@ -27,6 +28,7 @@ def sections(report: Report) -> list[Section]:
         *bias_sections(report),
         *style_sections(report),
         systems_section(report),
+        *check_sections(report),
         *([beside_section(report.beside)] if report.beside else []),
         planner_section(report),
         *tag_sections(report),

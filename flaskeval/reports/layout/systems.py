@@ -22,9 +22,10 @@ def systems_section(report: Report) -> Section:
             report.rankings[name],
         )
         for name, scores in report.judge_scores.items()
+        if name not in report.checks
     ]
     if not (evaluators := [(evaluator, ranking) for evaluator, ranking in evaluators if ranking.instances]):
-        return Section(key, title, "No system has a numeric score.")
+        return Section(key, title, f"No system has a numeric score{' on the rubric' * bool(report.checks)}.")
     (first, ranking), *others = evaluators
     parts = [ranking_part(first, ranking), skill_part(first), *pairs_parts(first, ranking), *detail_parts(first)]
     parts += correction_parts(report, covers)

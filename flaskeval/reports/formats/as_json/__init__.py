@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from flaskeval.agreement.estimate import CONFIDENCE
 from flaskeval.reports.formats.as_json.beside import beside_json
+from flaskeval.reports.formats.as_json.checks import checks_json
 from flaskeval.reports.formats.as_json.judges import judges_json
 from flaskeval.reports.formats.as_json.labelers import labelers_json
 from flaskeval.reports.formats.as_json.preferences import preferences_json
@@ -41,6 +42,7 @@ def report_data(report: Report) -> Json:
         **judges_json(report),
         **systems_json(report),
         "preferences": preferences_json(report),
+        "checks": checks_json(report.checks),
         "tags": report.tag_checks and tags_json(report.tag_checks),
         **({"beside": beside_json(report.beside)} if report.beside else {}),
         "raters": [_rater(rater) for rater in report.raters],
