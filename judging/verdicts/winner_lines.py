@@ -18,12 +18,13 @@ _REMARK = re.compile(r"(?: \(| [-–—] )(?!or\b)(?!.*\b(?:[AB]|[Tt]ie)\b).*+$"
 
 _CLAUSE_ENDS = rf"(?={_GAP}(?:[.!]|[,}}]*+[ ]*+(?:\n|$)|[-–—] |,? ?(?:because|since)\b|[(|]))"
 _SENTENCE = rf"(?P<value>{_SIDE}{_GAP}{_WINS}|{_TIE})(?: overall| here)?{_CLAUSE_ENDS}"
-_STATED = rf"\s*+{_GAP}(?:(?P<value>(?:{_SIDE}(?:{_GAP}{_WINS})?|{_TIE})){_CLAUSE_ENDS}(?! ?\(or\b)"
+_STATED = rf"(?P<value>{_SIDE}(?:{_GAP}{_WINS})?|{_TIE}){_CLAUSE_ENDS}(?! ?\(or\b)"
 # A few words in a verdict's place are taken as they are, so that they fail and no draft stands in for them.
-_LEADING = re.compile(rf"{_STATED}|(?P<other>[^\s{{}}`]{{1,20}}(?: [^\s{{}}`]{{1,20}}){{0,2}})[ }}]*+(?:\n|$))", re.I)
+_FEW_WORDS = r"(?P<other>[^\s{}`]{1,20}(?: [^\s{}`]{1,20}){0,2})[ }]*+(?:\n|$)"
+_LEADING = re.compile(rf"\s*+{_GAP}(?:{_STATED}|{_FEW_WORDS})", re.IGNORECASE)
 _LABELLED = re.compile(
-    r"(?P<whole>\boverall )?\b(?:winner|verdict|better response|preference|choice|final answer)"
-    rf"(?:{_GAP}[:=]| is\b:?){_STATED}|(?P<other>[^\n]{{1,60}}))",
+    r"(?P<whole>\boverall )?\b(?:winner|verdict|better response|preference)"
+    rf"(?:{_GAP}[:=]| is\b:?)\s*+{_GAP}(?:{_STATED}|(?P<other>[^\n]{{1,60}}))",
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"\[\[(?P<value>[^\W\d][^][\n]{0,11})\]\]")
@@ -34,7 +35,8 @@ _CONCLUSION = re.compile(
 _ANY_SENTENCE = re.compile(rf"(?<!\w)(?P<value>{_SIDE}{_GAP}{_WINS}|(?:it is|it['’]s) a tie){_CLAUSE_ENDS}", re.I)
 _SECOND_THOUGHT = re.compile(
     rf"\b(?:make (?:that|it)|should (?:be|have been)|(?:chang|switch|revis)\w* (?:\w+ ){{0,2}}to|"
-    rf"I (?:prefer|choose|pick)|go with) {_GAP}(?P<value>{_SIDE}|{_TIE})",
+    # An "answer" or "choice" may also be an option of a multiple-choice question, so it only raises doubt.
+    rf"I (?:prefer|choose|pick)|go with|(?:final answer|choice){_GAP}(?::| ?is)){_GAP}(?P<value>{_SIDE}|{_TIE})",
     re.IGNORECASE,
 )
 
@@ -52,6 +54,7 @@ class _Statement:
     value: str
     start: int
     end: int
+    is_sentence: bool = False
 
 
 def winner_blocks(text: str, names: Sequence[str]) -> list[Block]:
@@ -69,7 +72,7 @@ def winner_blocks(text: str, names: Sequence[str]) -> list[Block]:
     blocks: list[Block] = []
     for index, each in enumerate(stated):
         if not blocks or each.name in blocks[-1].values or index == closing:
-            blocks.append(Block(each.start, each.end))
+            blocks.append(Block(each.start, each.end, is_remark=each.is_sentence))
         blocks[-1].values[each.name], blocks[-1].end = each.value, each.end
     return blocks
 
@@ -91,7 +94,8 @@ def _statements(section: Section, is_alone: bool) -> list[_Statement]:
     def statement(match: re.Match[str], start: int | None = None) -> _Statement:
         group = "value" if match["value"] else "other"
         end = match.end() if match.re is _BRACKETED else match.end(group)
-        return _Statement(section.name, match[group], offset + match.start() if start is None else start, offset + end)
+        begins = offset + match.start() if start is None else start
+        return _Statement(section.name, match[group], begins, offset + end, match.re is _CONCLUSION)
 
     # Among several criteria, an "overall winner" belongs to none. After "is", other words are just a sentence.
     labelled = (m for m in _LABELLED.finditer(body) if is_alone or not m["whole"])
@@ -121,4 +125,4 @@ def _statements(section: Section, is_alone: bool) -> list[_Statement]:
 def _agreed(found: Sequence[_Statement]) -> _Statement:
     """Two different winners under one name may be a correction, or a verdict on the whole."""
     values = {winner_of(each.value) or each.value: None for each in found}
-    return _Statement(found[0].name, " or ".join(values), found[0].start, found[-1].end)
+    return _Statement(found[0].name, " or ".join(values), found[0].start, found[-1].end, found[-1].is_sentence)

@@ -77,6 +77,8 @@ def _last_verdict(blocks: list[Block], names: Sequence[str]) -> Block:
     *earlier, last = blocks
     while earlier and 0 < len(last.values) < len(names) and _repeats(last, earlier[-1]):
         last = earlier.pop()
+    if earlier and last.is_remark and not _repeats(last, earlier[-1]):
+        raise Unreadable("After its verdict, the reply has a sentence that names another winner.")
     return last
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from zipfile import ZipFile
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -79,6 +80,19 @@ def test_a_judge_that_always_picks_the_first_gives_only_ties(run_judge, owner, c
     listed = client_of(owner).get("/api/v1/studies/study/judges/").json()["results"]
     assert [(each["preferences"], each["flip_rate"]) for each in listed] == [(PAIRS * SKILLS, 1), (PAIRS * SKILLS, 0)]
     assert "100.0%" in client_of(owner).get("/studies/study/judges/").text
+
+
+def test_the_report_shows_that_as_full_position_bias(run_judge, standin, capsys):
+    standin.script = [completion("Both have their merits.")]
+    run_judge(model=ALWAYS_FIRST)
+    call_command("report", "study", "--format", "json")
+    found = json.loads(capsys.readouterr().out)["preferences"]
+    bias = found["position_bias"][ALWAYS_FIRST]["overall"]
+    assert (bias["flips"]["value"], bias["units"], bias["favours"]) == (1, (PAIRS - 1) * SKILLS, "first")
+    for system in SYSTEMS:
+        record = found["judges"][ALWAYS_FIRST][system]
+        assert (record["wins"], record["losses"], record["strength"]["value"]) == (0, 0, pytest.approx(0))
+    assert found["failed_calls"] == {ALWAYS_FIRST: dict.fromkeys(cast.SKILLS, 1)}
 
 
 def test_one_tie_gives_way_to_the_other_order(run_judge, standin):
