@@ -11,8 +11,6 @@ from metadata.vocabulary import DIFFICULTIES
 LONGEST_COMMENT = 10_000
 LONGEST_SECONDS = 7 * 24 * 3600
 
-Unit = tuple[int, int]  # A criterion's id and a response's.
-
 
 @dataclass
 class Entries:

@@ -7,7 +7,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from annotation.labeling.entries import Unit
 from annotation.models import Item, Study, Winner
 from annotation.panel.slots import lock_panel
 from annotation.review.known_items import gradable, known_draws
@@ -17,6 +16,8 @@ from metadata.files.writing import csv_lines
 from metadata.models import Response
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
+
+Unit = tuple[int, int]  # A criterion's id, and a response's or a pair's.
 
 
 @dataclass(frozen=True)

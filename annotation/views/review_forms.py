@@ -5,10 +5,9 @@ from typing import Any
 
 from django import forms
 
-from annotation.labeling.entries import Unit
 from annotation.models import Study
 from annotation.preferences.browsing import ComparedUnit, outcomes_of
-from annotation.review.known_scores import Answer
+from annotation.review.known_scores import Answer, Unit
 from annotation.review.units import ReadUnit
 from annotation.scores.values import NOT_APPLICABLE, shown
 
