@@ -108,7 +108,7 @@ class Archive:
         if not fits(manifest, {"format": str, "version": int}):
             raise stranger
         if manifest["format"] == PUBLIC_FORMAT:
-            cure = "Unzip it and run `flaskeval agreement scores.csv`, or ask for the full archive."
+            cure = "Unzip it and run `flaskeval agreement` on its table, or ask for the full archive."
             raise self._refusal("This is a study's public form, which is not the whole study.", cure)
         if manifest["format"] != FORMAT:
             raise stranger

@@ -19,8 +19,6 @@ from metadata.support.access import User
 from metadata.support.errors import Conflict, Problem, Refused
 from metadata.support.names import check_name
 
-COUNTED = ("instances", "responses", "raters", "scores", "calls")
-
 
 @dataclass(frozen=True)
 class StudyImported:
@@ -32,7 +30,8 @@ class StudyImported:
     def __str__(self) -> str:
         if not self.is_new:
             return f"Study '{self.study}' is here already, and the same. Nothing was added."
-        counts = ", ".join(f"{name} {self.added.get(name, 0):,}" for name in COUNTED)
+        counted = ("instances", "responses", "raters", f"{self.study.verdict}s", "calls")
+        counts = ", ".join(f"{name} {self.added.get(name, 0):,}" for name in counted)
         return f"Imported study '{self.study}'. Added: {counts}."
 
 

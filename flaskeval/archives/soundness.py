@@ -4,9 +4,22 @@ from collections.abc import Iterator
 
 from django.db.models import F, Q
 
-from annotation.models import Assignment, Criterion, Draw, EarlierScore, KnownScore, Rater, Score, Study
+from annotation.models import (
+    Assignment,
+    Criterion,
+    Draw,
+    EarlierScore,
+    KnownPreference,
+    KnownScore,
+    Pair,
+    Preference,
+    Rater,
+    Score,
+    Study,
+)
 from judging.jobs import comparing
 from judging.models import Call, CheckJudge, Judge, OrderVerdict, Run, Seal
+from metadata.files.preferences import reconciled
 from metadata.models import Response
 
 
@@ -41,6 +54,35 @@ def faults(study: Study, runs: list[int]) -> Iterator[str]:
     }
     yield from (message for message, rows in wrong.items() if rows.exists())
     yield from _listed_ids(study)
+    yield from _comparisons(study)
+
+
+def _comparisons(study: Study) -> Iterator[str]:
+    pairs, preferences = Pair.objects.filter(item__study=study), Preference.objects.filter(rater__study=study)
+    astray = ~Q(pair__item=F("criterion__item"))
+    known = KnownPreference.objects.filter(criterion__item__study=study)
+    other_kind = Score.objects.filter(rater__study=study, rater__kind=Rater.Kind.HUMAN) if study.compares else pairs
+    wrong = {
+        "The study has both scores and pairs.": other_kind,
+        "A pair has a response to another instance.": pairs.exclude(
+            response_a__instance=F("item__instance"), response_b__instance=F("item__instance")
+        ),
+        "A preference joins one instance's criterion to another's pair.": preferences.filter(astray),
+        "A known preference is of another instance.": known.filter(astray),
+        "A preference is not of its assignment's labeler and instance.": preferences.exclude(assignment=None).exclude(
+            rater=F("assignment__rater"), criterion__item=F("assignment__draw__item")
+        ),
+    }
+    yield from (message for message, rows in wrong.items() if rows.exists())
+    # Compared here, since a database may sort names otherwise.
+    if any(a >= b for a, b in pairs.values_list("response_a__system__name", "response_b__system__name").distinct()):
+        yield "A pair's systems are not in the order of their names."
+    said = preferences.exclude(when_a_first="", when_b_first="").values_list("winner", "when_a_first", "when_b_first")
+    if any(not all(orders) or winner != reconciled(*orders) for winner, *orders in said.distinct()):
+        yield "A preference is not what its two orders give."
+    shown = preferences.values_list("pair__response_a", "pair__response_b", "assignment__response_ids")
+    if any(order and not {a, b} <= set(order) for a, b, order in shown.iterator()):
+        yield "A preference is of a pair that its assignment does not have."
 
 
 def _listed_ids(study: Study) -> Iterator[str]:

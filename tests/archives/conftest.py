@@ -38,6 +38,11 @@ from tests import cast
 from tests.judging.conftest import standin, work  # noqa: F401
 from tests.judging.standin import error, response_in, score_for
 
+COMPARING_TABLES = {
+    f"tables/{name}.jsonl"
+    for name in ("pairs", "preferences", "earlier_preferences", "known_preferences", "order_verdicts")
+}
+
 
 def exported(study, **options):
     file = io.BytesIO()

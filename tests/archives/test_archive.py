@@ -28,7 +28,7 @@ from metadata.importing import import_instances, import_responses
 from metadata.models import Response, Skill
 from metadata.support.errors import Conflict, Refused
 from tests import cast
-from tests.archives.conftest import exported, imported, report_json, unzipped
+from tests.archives.conftest import COMPARING_TABLES, exported, imported, report_json, unzipped
 from tests.judging.conftest import KEY, work
 
 OUR_MODELS = [m for m in apps.get_models(include_auto_created=True) if m._meta.app_config.name.startswith(OUR_APPS)]
@@ -55,7 +55,7 @@ def test_an_empty_install_gives_the_same_report_and_the_same_archive(rich, froze
     path = tmp_path / "rich.zip"
     path.write_bytes(content := exported(rich))
     files = unzipped(content)
-    assert [name for name, text in files.items() if not text] == []
+    assert {name for name, text in files.items() if not text} == COMPARING_TABLES
 
     done = cli("import_study", path)
     assert "Imported study 'rich'" in done.stdout

@@ -1,7 +1,9 @@
 """What each column of the public tables means. A table has exactly the columns that are described here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from annotation.models import Study
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ _RATER = {
     "rater": "A person's pseudonym, the same as in the study's reports, or a judge's name.",
     "kind": "`human` or `judge`.",
 }
-_SIMULATED = {"simulated": "`true` if the scores were generated, and given by no person or model."}
+_SIMULATED = {"simulated": "`true` if the verdicts were generated, and given by no person or model."}
 
 SHEETS = {
     "scores.csv": Sheet(
@@ -41,7 +43,7 @@ SHEETS = {
             **_RATER,
             "run": "Which of a judge's repeats this is. 1 for a person.",
             "score": "A number, or `N/A` where the rater found that the skill does not apply.",
-            "comment": "A model judge's reasons. Always empty for people and for imported scores.",
+            "comment": "A model judge's reasons. Always empty for people and for imported rows.",
             "seconds": "The time that the rater spent on it, if known.",
             "time": "When it was given, in ISO 8601, if known.",
             "round": "The number of the round of labeling. Empty for work that belongs to no round.",
@@ -87,9 +89,9 @@ SHEETS = {
         "One row for each person and judge.",
         {
             **_RATER,
-            "imported": "`true` if some of its scores came from a file.",
+            "imported": "`true` if some of its verdicts came from a file.",
             **_SIMULATED,
-            "excluded": "`true` if its scores were left out, of the figures and of scores.csv.",
+            "excluded": "`true` if its verdicts were left out, of the figures and of these tables.",
             "settings": "A judge's model and settings, as a JSON object.",
         },
     ),
@@ -113,20 +115,56 @@ SHEETS = {
 }
 
 
-def sheets(texts: bool) -> dict[str, Sheet]:
-    return {name: sheet for name, sheet in SHEETS.items() if texts or not sheet.is_all_text}
+def _like(sheet: str, *columns: str) -> dict[str, str]:
+    return {column: SHEETS[sheet].meanings[column] for column in columns}
 
 
-def codebook(texts: bool, remarks: list[str]) -> Iterator[str]:
+# A study that compares has these in place of scores.csv and of their namesakes.
+COMPARING_SHEETS = {
+    "preferences.csv": Sheet(
+        "One row for each verdict on a pair that counts; a ranking gives one for each of its pairs. Pilots, "
+        "calibration, hidden checks, excluded raters and failed calls have none.",
+        {
+            **_INSTANCE,
+            "system_a": "Of the two systems compared, the one whose name sorts first. Raters saw them in any order.",
+            "system_b": "The other system.",
+            "skill": "What they were compared on: a `skill` in rubric.csv.",
+            **_like("scores.csv", "subquestion", "rater", "kind", "run"),
+            "winner": "`a`, `b` or `tie`.",
+            "when_a_first": "A judge's verdict when the response of `system_a` was shown first.",
+            "when_b_first": "Its verdict in the other order. A tie gives way to a win, and opposite wins are a tie.",
+            **_like("scores.csv", "comment", "seconds", "time", "round"),
+            **_TAGS,
+            **_SIMULATED,
+        },
+        texts=("comment",),
+    ),
+    "rubric.csv": Sheet("One row for each skill.", _like("rubric.csv", "skill", "ability", "question")),
+    "calls.csv": replace(
+        SHEETS["calls.csv"],
+        meanings=SHEETS["calls.csv"].meanings
+        | {"system": "The system whose response was shown first.", "second_system": "The one shown after it."},
+    ),
+}
+
+
+def sheets(study: Study, texts: bool) -> dict[str, Sheet]:
+    every = SHEETS | COMPARING_SHEETS if study.compares else SHEETS
+    names = [f"{study.verdict}s.csv", *(name for name in SHEETS if name != "scores.csv")]
+    return {name: every[name] for name in names if texts or not every[name].is_all_text}
+
+
+def codebook(study: Study, texts: bool, remarks: list[str]) -> Iterator[str]:
+    did = "compared" if study.compares else "scored"
     yield (
         "# Codebook\n\n"
-        "People and model judges scored language-model responses on one rubric. card.md says how the study was run, "
+        f"People and model judges {did} language-model responses on one rubric. card.md says how the study was run, "
         "and guidelines.md what the labelers were told.\n\n"
         "The tables are CSV in UTF-8. An empty cell is no value. A text that a spreadsheet would run as a formula has "
         "an apostrophe in front, which is not part of it.\n\n"
     )
     yield from (f"{remark}\n\n" for remark in remarks)
-    for name, sheet in sheets(texts).items():
+    for name, sheet in sheets(study, texts).items():
         yield f"## {name}\n\n{sheet.about}\n\n| Column | Meaning |\n|---|---|\n"
         yield from (f"| `{column}` | {sheet.meanings[column]} |\n" for column in sheet.columns(texts))
         yield "\n"

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import F
+from django.db.models import Case, F, When
 
 from annotation.models import Criterion, Rater, Study
+from annotation.preferences.exporting import preference_records, table_rows
 from annotation.scores.exporting import CHUNK, score_records, score_rows
 from flaskeval.archives.public.codebook import codebook, sheets
 from flaskeval.archives.public.privacy import Scrubber
@@ -25,17 +26,17 @@ from metadata.models import Instance, Response
 def members(study: Study, card: Card, *, texts: bool) -> Iterator[tuple[str, Iterable[str]]]:
     scrub = Scrubber(study)
     rows = {
-        "scores.csv": _scores(study, scrub, texts),
+        f"{study.verdict}s.csv": _verdicts(study, scrub, texts),
         "instances.csv": _instances(study),
         "responses.csv": _responses(study),
         "rubric.csv": _rubric(study),
         "raters.csv": _raters(study, scrub),
         "calls.csv": _calls(study, scrub),
     }
-    yield "codebook.md", codebook(texts, list(_remarks(study, texts)))
+    yield "codebook.md", codebook(study, texts, list(_remarks(study, texts)))
     yield "card.md", [_card(card, scrub, texts)]
     yield "guidelines.md", map(scrub, _guidelines(study))
-    for name, sheet in sheets(texts).items():
+    for name, sheet in sheets(study, texts).items():
         has_canary = texts and study.dataset.canary and name in ("instances.csv", "responses.csv")
         mark = {"canary": study.dataset.canary} if has_canary else {}
         yield name, _csv([*sheet.columns(texts), *mark], rows[name], mark)
@@ -47,26 +48,30 @@ def _csv(columns: list[str], rows: Iterable[Row], mark: dict[str, str]) -> Itera
 
 def _remarks(study: Study, texts: bool) -> Iterator[str]:
     option = " --anonymous-raters" * has_anonymous_raters(study)
-    yield f"`flaskeval agreement scores.csv{option}` computes the study's figures."
+    yield f"`flaskeval agreement {study.verdict}s.csv{option}` computes the study's figures."
     if sealed_keys(study):
         yield (
             "This study was sealed. Its own report keeps the instances marked `sealed` apart in the judges' figures, "
             "and that command pools them."
         )
     if study.has_simulated_scores:
-        yield "**Some scores are simulated.** Figures that rest on them are not findings."
+        yield f"**Some {study.verdict}s are simulated.** Figures that rest on them are not findings."
     if texts and study.dataset.canary:
         yield "The column `canary` marks the instances and responses as data that no model should be trained on."
     if not texts:
         yield "Instructions, references and responses are left out, and so are the judges' prompts and reasons."
 
 
-def _scores(study: Study, scrub: Scrubber, texts: bool) -> Iterator[Row]:
+def _verdicts(study: Study, scrub: Scrubber, texts: bool) -> Iterator[Row]:
     # A comment in an imported table may be a person's, whatever the rater's kind.
     models = set(study.raters.filter(judge__isnull=False, imported=False).values_list("name", flat=True))
     asked = sorted(set(Criterion.objects.filter(item__study=study).values_list("subquestion", flat=True)) - {""})
     numbered = {} if texts else {text: f"Subquestion {n:0{len(str(len(asked)))}}" for n, text in enumerate(asked, 1)}
-    for row in score_rows(study, score_records(study).iterator(CHUNK)):
+    if study.compares:
+        rows = table_rows(preference_records(study).iterator(CHUNK))
+    else:
+        rows = score_rows(study, score_records(study).iterator(CHUNK))
+    for row in rows:
         yield row | {
             "rater": scrub.pseudonyms[row["rater"]] if row["kind"] == Rater.Kind.HUMAN else row["rater"],
             "comment": row["comment"] if row["rater"] in models else "",
@@ -90,8 +95,12 @@ def _responses(study: Study) -> Iterator[Row]:
 
 def _rubric(study: Study) -> Iterator[Row]:
     for skill in study.rubric.skills.all():
-        for score, description in zip(study.rubric.scale, skill.levels, strict=True):
-            yield vars(skill) | {"skill": skill.name, "score": score, "description": description}
+        row = vars(skill) | {"skill": skill.name}
+        if study.compares:
+            yield row
+        else:
+            for score, description in zip(study.rubric.scale, skill.levels, strict=True):
+                yield row | {"score": score, "description": description}
 
 
 def _raters(study: Study, scrub: Scrubber) -> list[Row]:
@@ -120,6 +129,10 @@ def _calls(study: Study, scrub: Scrubber) -> Iterator[Row]:
             *("outcome", "prompt_tokens", "completion_tokens", "seconds", "repeat", "answered_by"),
             key=F("instance__key"),
             system=F("response__system__name"),
+            second_system=Case(
+                When(response=F("pair__response_a"), then="pair__response_b__system__name"),
+                default="pair__response_a__system__name",
+            ),
             messages=F("transcript__messages"),
             reply=F("transcript__reply"),
         ).iterator(200)
