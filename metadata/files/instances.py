@@ -11,6 +11,7 @@ from metadata.files.columns import OTHER_IDS, Column, Rows, quoted
 from metadata.files.layouts import chat
 from metadata.files.layouts.canary import CanaryColumn
 from metadata.files.layouts.label_studio import label_studio
+from metadata.files.passages import read_context
 from metadata.files.skills import SkillNames
 from metadata.files.source import Source
 from metadata.files.splits import read_split
@@ -46,9 +47,11 @@ class InstanceFile:
 # In the order of InstanceRow's fields.
 COLUMNS = (
     Column("id", ("idx", "question_id", "instance", "instance_id", *OTHER_IDS), required=True, can_be_numbered=True),
-    Column("instruction", ("text", "prompt", "question", "query", *chat.HEADINGS, "input"), required=True),
+    Column(
+        "instruction", ("text", "prompt", "question", "query", "user_input", *chat.HEADINGS, "input"), required=True
+    ),
     Column("reference", ("answer", "reference_answer", "gold", "gold_answer", "ground_truth", "expected", "target")),
-    Column("context", ("input", "passage")),
+    Column("context", ("contexts", "retrieved_contexts", "retrieval_context", "passages", "input", "passage")),
     Column("skills", ("skill", "metrics", "skillset")),
     Column("domains", ("domain", "domain_labeled")),
     Column("difficulty", ("difficulty_labeled", "difficulty_level")),
@@ -66,7 +69,7 @@ def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
     canary = CanaryColumn()
     table = Table(source, COLUMNS, (canary, *LAYOUTS))
     split = partial(read_split, table)
-    texts: list[Parser] = [table.required_name, cells.required_text, cells.text, cells.text]
+    texts: list[Parser] = [table.required_name, cells.required_text, cells.text, partial(read_context, table)]
     tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, _date, split, cells.truth]
     parsers = [*texts, SkillNames(known_skills).parse, *tags, _origins]
     rows: dict[str, InstanceRow] = {}

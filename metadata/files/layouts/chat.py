@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from metadata.files import cells
+from metadata.files import cells, passages
 from metadata.files.cells import BadCell
 from metadata.files.columns import Reading, Records, derived, fold
 from metadata.files.json_rows import Nested
@@ -28,7 +28,7 @@ def chat_instances(records: Records, reading: Reading) -> Records:
             last = max((number for number, (role, _) in enumerate(turns) if role == "user"), default=None)
             if last is None:
                 raise BadCell("The conversation has no message from the user.", _SHAPE)
-            context = [cells.text(row[at]) for at in places["context"]]
+            context = [passages.read_context(reading, row[at]) for at in places["context"]]
         except BadCell as bad:
             reading.complain(line, "instruction", *bad.args)
             continue
