@@ -67,10 +67,13 @@ class FieldsForm(RubricForm):
             self.cards = [SkillCard.of(*row) for row in zip(*map(data.getlist, SKILL_INPUTS), strict=False)]
 
     def text(self) -> RubricText:
+        return checked(self.unfinished_text())
+
+    def unfinished_text(self) -> RubricText:
         given = self.cleaned_data
         points, lowest = given["points"], given["lowest"]
         skills = [SkillText(card.name, card.ability, card.question, card.levels[:points]) for card in self.cards]
-        return checked(RubricText(given["description"], lowest, lowest + points - 1, skills, given["needs_context"]))
+        return RubricText(given["description"], lowest, lowest + points - 1, skills, given["needs_context"])
 
     def show(self, problem: Problem) -> None:
         if problem.field.startswith("skills["):
@@ -88,9 +91,9 @@ class YamlForm(RubricForm):
         label="YAML", required=False, strip=False, widget=forms.Textarea({"rows": 24, "spellcheck": "false"})
     )
     file = forms.FileField(
-        label="Or a file",
+        label="A file",
         required=False,
-        help_text="YAML, JSON or the FLASK paper’s skillset_description.json. It takes the place of the text.",
+        help_text="YAML, JSON or the FLASK paper’s skillset_description.json. It takes the place of the text below.",
     )
 
     def __init__(self, data: Any, files: Any = None, start: RubricText | None = None, **initial: Any) -> None:

@@ -42,7 +42,7 @@ def text_of(rubric: Rubric) -> RubricText:
 
 def as_yaml(text: RubricText) -> str:
     def filled(**fields: Any) -> dict[str, Any]:
-        return {key: value for key, value in fields.items() if value}
+        return {key: value for key, value in fields.items() if value or key in ("name", "question")}
 
     skills = [
         filled(name=s.name, ability=s.ability, question=s.question, levels=dict(enumerate(s.levels, text.lowest)))
@@ -57,6 +57,7 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, indentless=False)
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
+        text = text.replace("\r\n", "\n")  # As a form sends it.
         # YAML takes these three for line ends unless they are escaped.
         style = '"' if re.search("[\x85\u2028\u2029]", text) else "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)

@@ -78,14 +78,9 @@ def editor(request: HttpRequest, pk: int | None = None, copying: bool = False) -
         return _editor_page(request, form, context, 400)
     name, based_on = (edited.name, form.cleaned_data["based_on"]) if edited else (form.cleaned_data["name"], NEW)
     try:
-        text = form.text()
         if "switch" in request.POST:
-            is_yaml = isinstance(form, YamlForm)
-            if is_yaml and len(text.skills) > most_skills_in_a_form():
-                raise Refused(f"The form holds up to {most_skills_in_a_form()} skills. Go on in YAML.")
-            other = FieldsForm if is_yaml else YamlForm
-            return _editor_page(request, other(None, start=text, name=name, based_on=based_on), context)
-        rubric = save_rubric(name, text, based_on)
+            return _editor_page(request, _other_form(form, name=name, based_on=based_on), context)
+        rubric = save_rubric(name, form.text(), based_on)
     except Refused as refusal:
         for problem in refusal.problems:
             form.show(problem)
@@ -106,6 +101,15 @@ def _starting_form(source: Rubric | None, edited: Rubric | None, wants_yaml: boo
     name = edited.name if edited else f"{source.name[:95]}-copy" if source else ""
     form = YamlForm if wants_yaml or (start and len(start.skills) > most_skills_in_a_form()) else FieldsForm
     return form(None, start=start, name=name, based_on=get_rubric(name).version if edited else NEW)
+
+
+def _other_form(form: RubricForm, **initial: Any) -> RubricForm:
+    if isinstance(form, FieldsForm):
+        return YamlForm(None, start=form.unfinished_text(), **initial)
+    text = form.text() if form.cleaned_data["file"] or form.cleaned_data["yaml"].strip() else None
+    if text and len(text.skills) > most_skills_in_a_form():
+        raise Refused(f"The form holds up to {most_skills_in_a_form()} skills. Go on in YAML.")
+    return FieldsForm(None, start=text, **initial)
 
 
 def _editor_page(request: HttpRequest, form: RubricForm, context: dict[str, Any], status: int = 200) -> HttpResponse:

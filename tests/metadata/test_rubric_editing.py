@@ -9,6 +9,7 @@ from judging.rubric_preview import CONTEXT, INSTRUCTION, REFERENCE, RESPONSE
 from metadata.models import Response, Rubric
 from metadata.rubrics import get_rubric, save_rubric
 from metadata.rubrics.changes import Change, changes
+from metadata.rubrics.forms import SKILL_INPUTS
 from metadata.rubrics.reading import parse_rubric
 from metadata.rubrics.text import SkillText, text_of
 from tests.api.conftest import api_of  # noqa: F401
@@ -91,6 +92,12 @@ def test_a_new_rubric_never_takes_a_name_in_use(support, client_of, owner):
     for name in ("support", "flask"):
         told = client_of(owner).post("/rubrics/new/", {"name": name, "yaml": TONE, "based_on": 1})
         assert (told.status_code, get_rubric(name).version) == (409, 1)
+
+
+def test_an_unfinished_form_can_go_on_as_yaml(client_of, owner):
+    typed = dict.fromkeys(SKILL_INPUTS, "") | {"skill_name": "Tone", "points": 2, "lowest": 0, "based_on": 0}
+    form = client_of(owner).post("/rubrics/new/", typed | {"switch": ""}).context["form"]
+    assert form["yaml"].value() == "skills:\n  - name: Tone\n    question: ''\n    levels:\n      0: ''\n      1: ''\n"
 
 
 def test_a_download_can_be_uploaded(client_of, owner):
