@@ -100,7 +100,9 @@ def create_study(
     if study.compares:
         freeze_pairs(study)
     state = Panel.State.OPEN if labelers else Panel.State.DRAFT
-    Panel.objects.create(study=study, state=state, labelers_per_instance=labelers_per_instance)
+    Panel.objects.create(
+        study=study, state=state, labelers_per_instance=labelers_per_instance, tolerance=study.rubric.usual_tolerance
+    )
     draw_main_sample(study, sample, ids)
     add_labelers(study, labelers)
     return study

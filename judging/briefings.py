@@ -40,8 +40,8 @@ def _problems(study: Study, protocol: Protocol) -> Iterator[Problem]:
         yield Problem(f"{protocol.examples} is out of range.", f"Choose up to {MOST_EXAMPLES}.", field="examples")
     if protocol.skill_agnostic and protocol.no_levels:
         yield Problem("A skill-agnostic judge sees no levels in any case.", "Choose one of the two.", field="no_levels")
-    if protocol.weighted and study.rubric.scale[-1] > 9:
-        message = "A score of two digits may be two tokens, so its probability cannot be read."
+    if protocol.weighted and (study.rubric.lowest < 0 or study.rubric.highest > 9):
+        message = "A score of two digits, or with a minus sign, may be two tokens, so its probability cannot be read."
         yield Problem(message, "Use plain scores with this rubric.", field="weighted")
 
 

@@ -34,6 +34,11 @@ class Rubric(models.Model):
         return range(self.lowest, self.highest + 1)
 
     @property
+    def usual_tolerance(self) -> int:
+        """How many points off is still close: none on a scale of up to four, one up to seven, and then two."""
+        return (len(self.scale) - 2) // 3
+
+    @property
     def is_small(self) -> bool:
         """One can ask all of its skills about every response."""
         return self.skills.count() <= MOST_SKILLS_OF_A_SMALL_RUBRIC

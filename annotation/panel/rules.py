@@ -39,6 +39,9 @@ def change_rules(study: Study, **rules: Any) -> None:
     _check_limits(rules)
     panel = lock_panel(study.pk)
     changed = {name: value for name, value in rules.items() if getattr(panel, name) != value}
+    if changed.get("tolerance", 0) >= (span := study.rubric.highest - study.rubric.lowest):
+        message = f"On this scale every score would be within {changed['tolerance']} of the known one."
+        raise Refused(Problem(message, f"Choose less than {span}.", field="tolerance"))
     wanted_before = panel.labelers_per_instance
     for name, value in changed.items():
         setattr(panel, name, value)

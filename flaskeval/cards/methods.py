@@ -40,7 +40,7 @@ def _design(evidence: Evidence, opening: str) -> str:
     return (
         f"{opening} {counted(len(systems), 'system')} ({names}) on {reach} from the dataset {study.dataset}. "
         f"The rubric ({rubric.name}, version {rubric.version}) rates a response from {rubric.lowest} to "
-        f"{rubric.highest}{subquestions} on each skill that its instance is tagged with "
+        f"{rubric.highest}{subquestions} on each skill that is asked about its instance "
         f"({counted(len(evidence.skills), 'skill')} in all); one response on one criterion is a unit."
     )
 

@@ -6,6 +6,7 @@ from flaskeval.agreement import Estimate, Kappa
 
 RELIABLE_ALPHA = 0.7
 POOR_ALPHA = 0.6
+ALWAYS_WITHIN_ONE = Estimate.undefined("any two scores on a two-point scale are within one")
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,7 @@ class SystemScores:
     unshared_skills: list[str]
     by_skill_and_difficulty: dict[str, dict[tuple[str, str], Estimate]] = field(default_factory=dict)  # By system.
     subset_gaps: dict[str, dict[str, Estimate]] = field(default_factory=dict)  # By system: a subset minus the rest.
+    abilities: dict[str, str] = field(default_factory=dict)  # By skill.
 
 
 @dataclass(frozen=True)

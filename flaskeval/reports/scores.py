@@ -58,7 +58,7 @@ class ScoreTable:
 
     @classmethod
     def from_rows(cls, rows: Sequence[ScoreRow], abilities: dict[str, str] | None = None) -> "ScoreTable":
-        """Without `abilities`, a skill has the one that its rows name, or else the one that FLASK gives it."""
+        """Without `abilities`, a skill has the one that its rows name, or else FLASK's if most of the skills are."""
         instance = Column.of([row.instance for row in rows])
         skill = Column.of([row.skill for row in rows], natural)
         rater = Column.of([(row.kind, row.rater) for row in rows], rater_order)
@@ -66,8 +66,11 @@ class ScoreTable:
         metrics = {(row.kind, row.rater) for row in rows if row.scale == OWN and row.kind == "judge"}
         tagged = {(row.instance, row.domains, row.difficulty, row.task, row.subsets) for row in rows}
         if abilities is None:
-            named = sorted({(row.skill, row.ability) for row in rows if row.ability})
-            abilities = dict(named) if named else {name: ability_of(name) for name in skill.names}
+            abilities = dict(sorted({(row.skill, row.ability) for row in rows if row.ability}))
+            flasks = {name: ability for name in skill.names if (ability := ability_of(name))}
+            # Another rubric may share a name or two with FLASK. An export, which names its scale, names any groups too.
+            if not abilities and 2 * len(flasks) > len(skill.names) and not any(row.scale for row in rows):
+                abilities = flasks
         return cls(
             instance=instance,
             system=Column.of([row.system for row in rows], natural),

@@ -165,6 +165,7 @@ class Radar:
     table: Table
     title: str = ""  # By default the table's.
     covers: tuple[float, ...] = ()
+    groups: dict[str, str] = field(default_factory=dict)  # By row's label.
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,13 @@ def response_in(request):
     return re.search(r"<<<BEGIN RESPONSE (\w+)>>>\n(.*)\n<<<END RESPONSE \1>>>", prompt_of(request), re.DOTALL)[2]
 
 
-def score_for(response, skill):
-    return hashlib.sha256(f"{skill}:{response}".encode()).digest()[0] % 5 + 1
+def score_for(response, skill, scale=range(1, 6)):
+    return scale[hashlib.sha256(f"{skill}:{response}".encode()).digest()[0] % len(scale)]
+
+
+def scale_in(request):
+    lowest, highest = re.findall(r"a whole number from (-?\d+) to (-?\d+)", prompt_of(request))[-1]
+    return range(int(lowest), int(highest) + 1)
 
 
 def tags(request):
@@ -89,7 +94,7 @@ def verdict(request):
     shape = prompt_of(request).rpartition("\n")[2]
     skills = [json.loads(key) for key in re.findall(r'("(?:[^"\\]|\\.)+"): (?:\{"reasons"|SCORE)', shape)]
     skills = [skill for skill in skills if skill != "score"]
-    scores = {skill: score_for(response_in(request), skill) for skill in skills}
+    scores = {skill: score_for(response_in(request), skill, scale_in(request)) for skill in skills}
     reasons = {skill: f"Simulated reasons about {skill.lower()} go here." for skill in skills}
     if "Explain nothing." in prompt_of(request):
         return completion(json.dumps({skill: str(score) for skill, score in scores.items()}))

@@ -8,6 +8,7 @@ from flaskeval.agreement.estimate import SMALL_SLICE
 from flaskeval.reports.tables import Cell
 
 MOST_STEPS = 5
+_STEP_OF_SPAN = {6: 2, 7: 1, 8: 2, 9: 3}  # For scales of seven to ten points.
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,13 @@ class Axis:
         shown = [value for values in ends for value in values if value is not None]
         if not shown:
             return None
-        shown += covers
-        return cls(round_ticks(min(shown), max(shown)))
+        shown += (limits := tuple(covers))
+        low, high = min(shown), max(shown)
+        # Round ticks for 1 to 10 would start at 0, which is no score.
+        if limits == (low, high) and high - low in _STEP_OF_SPAN:
+            step = _STEP_OF_SPAN[int(high - low)]
+            return cls([low + offset for offset in range(0, int(high - low) + 1, step)])
+        return cls(round_ticks(low, high))
 
     def share(self, value: float) -> float:
         return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])

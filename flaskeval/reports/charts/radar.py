@@ -22,7 +22,6 @@ from flaskeval.reports.charts.shapes import (
     wrapped,
 )
 from flaskeval.reports.tables import Radar, Row
-from metadata.vocabulary import ability_of
 
 FEWEST_SPOKES = 3
 HUB = 0.12  # The lowest score is a ring and not a point, so that low scores stay apart.
@@ -30,7 +29,7 @@ HUB = 0.12  # The lowest score is a ring and not a point, so that low scores sta
 
 def draw_radar(radar: Radar) -> Drawing | None:
     # The skills of one ability stand side by side, so that a lobe means something.
-    rows = sorted((row for row in radar.table.rows if not row.total), key=lambda row: ability_of(row.label))
+    rows = sorted((row for row in radar.table.rows if not row.total), key=lambda row: radar.groups.get(row.label, ""))
     systems = radar.table.columns
     cells = [cell for row in rows for cell in row.cells]
     axis = Axis.over(cells, radar.covers, intervals=False)

@@ -93,6 +93,7 @@ def profiles(units: Units, means: Means, numeric: Mask, unscored: str, per_respo
         unshared_skills=[name for name, found in by_skill.items() if found and name not in shared and not per_response],
         by_skill_and_difficulty={name: _of_system(code, crossed) for code, name in enumerate(systems)},
         subset_gaps={name: gaps(code) for code, name in enumerate(systems)},
+        abilities=units.table.abilities,
     )
 
 

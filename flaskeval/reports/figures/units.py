@@ -1,12 +1,14 @@
 """From single scores to units (instance, system, skill), and the slices of them that figures are computed on."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from flaskeval.agreement import Agreement, Estimate, Resamples, alpha, group_means
 from flaskeval.agreement.arrays import Codes, Floats, Mask, combinations, tied, tied_in_full
+from flaskeval.reports.labeler_results import ALWAYS_WITHIN_ONE
 from flaskeval.reports.report import Origin, Sliced
 from flaskeval.reports.scores import ScoreTable, natural
 
@@ -26,6 +28,9 @@ class Units:
     def __init__(self, table: ScoreTable, seed: int, origin: Origin | None = None) -> None:
         origin = origin or Origin("")
         self.table = table
+        # A file may name no scale, but scores of 0 and 1 alone are surely pass or fail.
+        given = set(np.unique(table.score[table.by_human & ~np.isnan(table.score)]).tolist())
+        self._has_two_points = len(origin.scale) == 2 if origin.scale else given == {0, 1}
         self.of_row, first = combinations(table.instance.codes, table.system.codes, table.skill.codes)
         self.criterion_of_row = combinations(self.of_row, table.subquestion.codes)[0]
         self.instance = table.instance.codes[first]
@@ -80,10 +85,12 @@ class Units:
         """Alpha on the criteria of any slice. Each `voice` (a labeler, or a judge's repeat) counts once in each."""
         row, mean = self.by_voice(rows, voice, score)
         unit, criterion = self.of_row[row], self.criterion_of_row[row]
+        is_always_within_one = self._has_two_points and len(mean) > 0 and np.ptp(mean) <= 1
 
         def on(within: Mask) -> Agreement:
             kept = within[unit]
-            return alpha(criterion[kept], tied(mean[kept]), self.instance[unit[kept]], self.resamples)
+            found = alpha(criterion[kept], tied(mean[kept]), self.instance[unit[kept]], self.resamples)
+            return replace(found, within_one=ALWAYS_WITHIN_ONE) if is_always_within_one else found
 
         return on
 

@@ -2,7 +2,7 @@
 
 from flaskeval.agreement import Agreement
 from flaskeval.agreement.estimate import FEWEST_INSTANCES
-from flaskeval.reports.labeler_results import POOR_ALPHA, RELIABLE_ALPHA
+from flaskeval.reports.labeler_results import ALWAYS_WITHIN_ONE, POOR_ALPHA, RELIABLE_ALPHA
 from flaskeval.reports.layout.cells import slice_label
 from flaskeval.reports.layout.panel import bias_parts, bias_sentence, each_labeler_parts
 from flaskeval.reports.layout.phrases import some_of, stated, with_loose_notes
@@ -28,10 +28,13 @@ def labelers_section(report: Report) -> Section:
         for by, slices in report.agreement.by.items()
         if by != "skill" and len(slices) > 1
     ]
+    shares = "Exact and within one are the shares of pairs of scores that are equal, or at most 1 apart."
+    if "Within one" not in table.columns:
+        shares = "Exact is the share of pairs of scores that are equal."
     lead = (
         f"Krippendorff's alpha is 1 for full agreement and 0 for chance; {RELIABLE_ALPHA} or more reads as reliable. "
-        "It is low when nearly all scores are the same, which Gwet's AC2 is not. Exact and within one are the shares "
-        "of pairs of scores that are equal, or at most 1 apart. A unit is one response on one skill."
+        f"It is low when nearly all scores are the same, which Gwet's AC2 is not. {shares} "
+        "A unit is one response on one skill."
     )
     parts += [*each_labeler_parts(report), *bias_parts(report)]
     return Section(key, title, lead, with_loose_notes(parts), _summary(report))
@@ -48,6 +51,7 @@ def _slices(report: Report, by: str) -> list[tuple[str, Scope, Agreement]]:
 
 
 def _agreement(report: Report, by: str) -> Table:
+    columns = COLUMNS[:-1] if report.agreement.overall.within_one.reason == ALWAYS_WITHIN_ONE.reason else COLUMNS
     rows = []
     for label, scope, found in _slices(report, by):
         cells = [
@@ -57,8 +61,8 @@ def _agreement(report: Report, by: str) -> Table:
             Cell("exact", scope, found.exact, "share"),
             Cell("within_one", scope, found.within_one, "share"),
         ]
-        rows.append(Row(label, cells, scope.by == "overall"))
-    return Table("Agreement among labelers" + ("" if by == "skill" else f", by {by}"), by.capitalize(), COLUMNS, rows)
+        rows.append(Row(label, cells[: len(columns)], scope.by == "overall"))
+    return Table("Agreement among labelers" + ("" if by == "skill" else f", by {by}"), by.capitalize(), columns, rows)
 
 
 def _other_alphas(report: Report, by: str) -> Table:

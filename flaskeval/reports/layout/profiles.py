@@ -46,10 +46,10 @@ class Evaluator:
 def skill_part(evaluator: Evaluator) -> Part:
     table, notes = evaluator.table("skill"), []
     if unshared := evaluator.scores.unshared_skills:
-        notes.append(
-            f"Left out of the overall and ability scores, because some system lacks them: {', '.join(unshared)}."
-        )
-    charts: list[AnyChart] = [Radar(table, covers=evaluator.covers)] if len(evaluator.names("skill")) >= 3 else []
+        scores = "overall and ability scores" if evaluator.names("ability") else "overall score"
+        notes.append(f"Left out of the {scores}, because some system lacks them: {', '.join(unshared)}.")
+    radar = Radar(table, covers=evaluator.covers, groups=evaluator.scores.abilities)
+    charts: list[AnyChart] = [radar] if len(evaluator.names("skill")) >= 3 else []
     return Part([table], charts=charts, notes=notes)
 
 

@@ -30,8 +30,11 @@ def systems_section(report: Report) -> Section:
     parts = [ranking_part(first, ranking), skill_part(first), *pairs_parts(first, ranking), *detail_parts(first)]
     parts += correction_parts(report, covers)
     parts += [_folded(*other) for other in others]
+    means = (
+        "An ability score and the overall score are means" if first.names("ability") else "The overall score is a mean"
+    )
     lead = (
-        "An ability score and the overall score are means of skill scores; every other score is the mean over its n "
+        f"{means} of skill scores; every other score is the mean over its n "
         "units. A gap between two systems is real when a paired t-test on their shared instances gives p under 0.05 "
         "after Holm's correction. Possible ranks are those that the real gaps leave open."
     )
