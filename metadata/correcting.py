@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from metadata.expectations import checked, differences
 from metadata.models import Dataset, Instance, Response
 from metadata.origins import PERSON, TRACKED
 from metadata.signals import instance_superseded, uses_wanted
@@ -31,8 +32,8 @@ def uses_of(instance: Instance) -> list[str]:
 
 @transaction.atomic
 def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_copy: bool = False) -> Instance:
-    """Returns the current instance: the same row, or a new copy if text in use was changed."""
-    if unknown := changes.keys() - {*TEXT_FIELDS, *TAG_FIELDS}:
+    """Returns the current instance: the same row, or a new copy if text in use or a checked expectation changed."""
+    if unknown := changes.keys() - {*TEXT_FIELDS, *TAG_FIELDS, "expects"}:
         raise Refused(f"These cannot be corrected: {', '.join(sorted(unknown))}.")
     # Imports take the same lock, so no response can land on a version that is being replaced.
     Dataset.objects.select_for_update().get(pk=instance.dataset_id)
@@ -43,7 +44,9 @@ def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_co
     if SENSITIVE_SKILL in changed.get("skills", ()) and SENSITIVE_SKILL not in current.skills:
         changed["sensitive"] = True
     changed["origins"] = current.origins | {name: PERSON for name in TRACKED if name in changed}
-    uses = uses_of(current) if changed.keys() & TEXT_FIELDS else []
+    restated = differences(current.expects, changed.get("expects", current.expects))
+    is_fixed = changed.keys() & TEXT_FIELDS or (restated and checked([current])[current.pk].keys() & restated)
+    uses = uses_of(current) if is_fixed else []
     if uses and not allow_copy:
         raise NeedsNewCopy(uses)
     for name, value in changed.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from metadata.files.expectations import PARSERS
 from metadata.files.instances import COLUMNS, InstanceRow
 from metadata.files.layouts import canary
 from metadata.files.writing import WRITERS
@@ -11,8 +12,14 @@ from metadata.support.names import suggestion
 
 
 def instance_lines(dataset: Dataset, file_format: str) -> Iterator[str]:
-    rows = dataset.instances.usable().order_by("position").values_list(*InstanceRow._fields[1:])
-    return marked_lines(dataset, file_format, [column.name for column in COLUMNS], rows.iterator())
+    """An expectation has a column only if some instance states it."""
+    instances = dataset.instances.usable().order_by("position")
+    stated = set().union(*instances.values_list("expects", flat=True).iterator())
+    expectations = [name for name in PARSERS if name in stated]
+    header = [column.name for column in COLUMNS if column.name not in PARSERS]
+    stored = instances.values_list(*InstanceRow._fields[1:]).iterator()
+    rows = ([*fields, *map(expects.get, expectations)] for *fields, expects in stored)
+    return marked_lines(dataset, file_format, [*header, *expectations], rows)
 
 
 def response_lines(dataset: Dataset, file_format: str, systems: Sequence[str] = ()) -> Iterator[str]:

@@ -105,6 +105,7 @@ class Instance(models.Model):
     instruction = models.TextField()
     reference = models.TextField(blank=True)
     context = models.TextField(blank=True)
+    expects = models.JSONField(default=dict, blank=True, help_text="For the checks: see metadata.files.expectations.")
     skills = models.JSONField(default=list)
     domains = models.JSONField(default=list)
     difficulty = models.PositiveSmallIntegerField(null=True, blank=True)

@@ -7,3 +7,6 @@ uses_wanted = Signal()
 
 # Sent with `old` and `new`, inside the correction's transaction, once the responses have been copied to `new`.
 instance_superseded = Signal()
+
+# Sent with `instances`. Each receiver returns (instance's id, expectation, study) for each that a check has read.
+checked_wanted = Signal()

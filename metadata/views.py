@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from metadata.browsing import difficulty_label, find_instances
 from metadata.correcting import correct_instance, uses_of
+from metadata.expectations import in_words
 from metadata.exporting import instance_lines
 from metadata.forms import CorrectionForm
 from metadata.models import Dataset, Instance, System
@@ -82,6 +83,7 @@ def instance_page(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
     context = {
         "dataset": dataset,
         "instance": instance,
+        "expectations": in_words(instance.expects),
         "origins": origins_in_words(instance),
         "difficulty": difficulty_label(instance.difficulty),
         "responses": instance.responses.select_related("system").order_by("system__name"),

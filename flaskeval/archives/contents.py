@@ -38,6 +38,7 @@ from judging.jobs import JOBS
 from judging.limits import Limit
 from judging.models import Call, CheckJudge, Judge, OrderVerdict, Rewrite, Run, Seal, StyleScore, StyleTest, Transcript
 from judging.protocols import Protocol
+from metadata.files.expectations import are_expectations
 from metadata.models import Dataset, Instance, Response, Rubric, Skill, System
 from metadata.origins import are_origins
 from metadata.vocabulary import DIFFICULTIES
@@ -121,9 +122,9 @@ TABLES = (
           is_single=True, identity="name", may_differ="created_at", shapes={"name": is_name}),
     Table("instances", Instance, "dataset__studies",
           "dataset key position instruction reference context skills domains difficulty task subsets sensitive "
-          "split dated quarantine_reason origins superseded_at",
+          "expects split dated quarantine_reason origins superseded_at",
           identity="dataset key superseded_at", may_differ="dated quarantine_reason origins position",
-          shapes={"origins": are_origins,
+          shapes={"origins": are_origins, "expects": are_expectations,
                   "skills": [str], "domains": [str], "subsets": [str], "difficulty": DIFFICULTIES.__contains__}),
     Table("systems", System, "studies", "dataset name version training_cutoff settings",
           identity="dataset name", shapes={"settings": dict}),

@@ -1,8 +1,45 @@
-"""Which checks a study can run."""
+"""Which checks a study can run, and how far each reaches."""
 
-from annotation.models import Study
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+
+from django.core.cache import cache
+from django.db.models import Count
+
+from annotation.models import Score, Study
 from judging.checks import CHECKS, Check
+from metadata.models import Instance
 
 
-def offers(study: Study) -> dict[str, Check]:
-    return {} if study.compares else CHECKS
+@dataclass(frozen=True)
+class Offer:
+    kind: str
+    check: Check
+    applies_to: int  # Instances, as are the next two.
+    instances: int
+    checked: int
+
+
+def offers(study: Study) -> list[Offer]:
+    """None for a study that compares."""
+    if study.compares:
+        return []
+    scores = Score.objects.filter(
+        rater__in=study.raters.filter(check_judge__isnull=False), criterion__item__retired=False
+    )
+    checked = dict(scores.values_list("rater__check_judge__kind").annotate(Count("criterion__item", distinct=True)))
+    total, reach = _reach(study)
+    return [Offer(kind, check, reach[kind], total, checked.get(kind, 0)) for kind, check in CHECKS.items()]
+
+
+def _reach(study: Study) -> tuple[int, Counter[str]]:
+    """Reading every instruction is slow, so it is kept. Text in use never changes, but expectations can."""
+    instances = Instance.objects.filter(items__study=study, items__retired=False).order_by("pk")
+    state = list(instances.values_list("pk", "expects"))
+    key = f"checks-{hashlib.sha256(ascii((study.secret, state)).encode()).hexdigest()}"
+    if (reach := cache.get(key)) is None:
+        each = instances.only("instruction", "reference", "expects").iterator()
+        reach = Counter(kind for instance in each for kind, check in CHECKS.items() if check.measure_for(instance))
+        cache.set(key, reach, timeout=3600)
+    return len(state), reach

@@ -8,6 +8,10 @@ import re
 _WORD = re.compile("[a-z0-9]+")
 
 
+def has_words(text: str) -> bool:
+    return bool(_WORD.search(text.lower()))
+
+
 def rouge_l(reference: str, response: str) -> float | None:
     """The F-measure of the longest common subsequence of words. None if the reference has no words to match."""
     wanted, given = _WORD.findall(reference.lower()), _WORD.findall(response.lower())

@@ -2,19 +2,27 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
+from django.utils import timezone
 
 from annotation.models import Criterion, Rater, Score, Study
-from judging.checks import CHECKS, Check
+from judging.checks import CHECKS, Check, Result
 from judging.limits import EVERYTHING, Limit, responses_within
 from judging.models import CheckJudge
-from metadata.models import Response
+from metadata.models import Dataset, Instance, Response
+from metadata.support.bulk import insert_rows
 from metadata.support.errors import Problem, Refused
+from metadata.support.wording import counted
 
-RESPONSES_PER_TRANSACTION = 300
+RESPONSES_PER_TRANSACTION = 300  # Few, because on SQLite a labeler's submit waits for the one that is open.
+
+Measured = tuple[Instance, int, Result]  # With the response's id.
 
 
 @dataclass(frozen=True)
@@ -22,50 +30,86 @@ class Checked:
     check: Check
     name: str
     scored: int
-    unmeasured: int
+    unmeasured: int  # Responses to instances that the check does not apply to.
+    unreadable: int
 
     def __str__(self) -> str:
-        left = f" {self.unmeasured:,} got no score: {self.check.why_unmeasured}." if self.unmeasured else ""
-        return f"{self.name}: {self.scored:,} new response{'s' * (self.scored != 1)} scored.{left}"
+        told = f"{self.name}: {counted(self.scored, 'new response')} scored."
+        if self.unreadable:
+            told += f" No choice could be read in {self.unreadable:,}, counted as wrong."
+        if self.unmeasured:
+            told += f" {self.unmeasured:,} got no score: an instance needs {self.check.needs}."
+        return told
 
 
 def unchecked(study: Study, kind: str, name: str = "", limit: Limit = EVERYTHING) -> list[int]:
+    if study.compares:
+        cure = "Make a study that asks for scores, on the same dataset."
+        raise Refused(Problem(f"Study '{study}' compares responses, and a check scores one at a time.", cure))
     scored = Score.objects.filter(rater__study=study, rater__name=name or CHECKS[kind].name).values("response")
     return list(responses_within(study, limit).exclude(pk__in=scored).values_list("pk", flat=True))
 
 
-def run_check(study: Study, kind: str, name: str = "", limit: Limit = EVERYTHING) -> Checked:
-    """Scores what is missing. A response's one value is copied to each of its criteria."""
-    check, began = CHECKS[kind], time.monotonic()
+def try_check(study: Study, kind: str, name: str = "", limit: Limit = EVERYTHING) -> tuple[int, int]:
+    """How many responses a run would score, and to how many more the check does not apply."""
     missing = unchecked(study, kind, name, limit)
-    judge = _judge(study, kind, name or check.name)
+    count = sum(len(batch) for batch in _batches(CHECKS[kind], missing))
+    return count, len(missing) - count
+
+
+def run_check(study: Study, kind: str, name: str = "", limit: Limit = EVERYTHING) -> Checked:
+    """Scores what is missing, outside any transaction. A response's one value is copied to each of its criteria."""
+    check, began = CHECKS[kind], time.monotonic()
+    missing, name = unchecked(study, kind, name, limit), name or check.name
+    _check_name(study, kind, name)
     criteria = defaultdict(list)
     current = Criterion.objects.filter(item__study=study, item__retired=False)
     for instance, pk in current.values_list("item__instance", "pk"):
         criteria[instance].append(pk)
-    unmeasured = 0
-    for start in range(0, len(missing), RESPONSES_PER_TRANSACTION):
-        scores = []
-        batch = Response.objects.filter(pk__in=missing[start : start + RESPONSES_PER_TRANSACTION])
-        for response in batch.prefetch_related("instance"):
-            value = check.measure(response.instance, response.text)
-            unmeasured += value is None
-            for pk in criteria[response.instance_id] if value is not None else ():
-                scores.append(Score(rater_id=judge.pk, criterion_id=pk, response_id=response.pk, value=value))
-        Score.objects.bulk_create(scores, ignore_conflicts=True)
-    CheckJudge.objects.filter(pk=judge.pk).update(seconds=F("seconds") + time.monotonic() - began)
-    return Checked(check, name or check.name, len(missing) - unmeasured, unmeasured)
+    measured = scored = unreadable = 0
+    for batch in filter(None, _batches(check, missing)):
+        stored = _store(study, kind, name, batch, criteria)
+        measured, scored = measured + len(batch), scored + len(stored)
+        unreadable += sum(bool(result.unreadable) for *_, result in stored)
+    judge = CheckJudge.objects.filter(rater__study=study, rater__name=name)
+    judge.update(seconds=F("seconds") + time.monotonic() - began)
+    return Checked(check, name, scored, len(missing) - measured, unreadable)
+
+
+def _batches(check: Check, responses: list[int]) -> Iterator[list[Measured]]:
+    for start in range(0, len(responses), RESPONSES_PER_TRANSACTION):
+        batch = Response.objects.filter(pk__in=responses[start : start + RESPONSES_PER_TRANSACTION])
+        rows = list(batch.order_by("instance_id", "pk").values_list("instance", "pk", "text"))
+        instances = Instance.objects.in_bulk({instance for instance, _, _ in rows})
+        yield [
+            (instances[instance], pk, measure(text))
+            for instance, own in groupby(rows, itemgetter(0))
+            if (measure := check.measure_for(instances[instance]))
+            for _, pk, text in own
+        ]
 
 
 @transaction.atomic
-def _judge(study: Study, kind: str, name: str) -> CheckJudge:
+def _store(study: Study, kind: str, name: str, batch: list[Measured], criteria: dict[int, list[int]]) -> list[Measured]:
+    """Leaves out what another run has stored meanwhile, and results whose expectations have since changed."""
+    # Imports and corrections take the same lock.
+    Dataset.objects.select_for_update(no_key=connection.features.has_select_for_no_key_update).get(pk=study.dataset_id)
+    _check_name(study, kind, name)
+    rater = Rater.objects.get_or_create(study=study, name=name, kind=Rater.Kind.JUDGE, own_scale=True)[0]
+    CheckJudge.objects.get_or_create(rater=rater, kind=kind)
+    expects = dict(Instance.objects.filter(pk__in={each.pk for each, _, _ in batch}).values_list("pk", "expects"))
+    firsts = {pk for each in expects for pk in criteria[each][:1]}
+    done = set(Score.objects.filter(rater=rater, criterion__in=firsts).values_list("response", flat=True))
+    new = [(each, pk, result) for each, pk, result in batch if pk not in done and expects[each.pk] == each.expects]
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    rows = [(rater.pk, criterion, pk, now, *result) for each, pk, result in new for criterion in criteria[each.pk]]
+    insert_rows(Score, rows, ("rater", "criterion", "response", "created_at", *Result._fields), lambda _: None)
+    return new
+
+
+def _check_name(study: Study, kind: str, name: str) -> None:
     if name != name.strip() or not name.isprintable():
         raise Refused(Problem("This cannot be a judge's name.", "Use one line, with no space at either end."))
-    rater, is_new = Rater.objects.get_or_create(
-        study=study, name=name, defaults={"kind": Rater.Kind.JUDGE, "own_scale": True}
-    )
-    if is_new:
-        return CheckJudge.objects.create(rater=rater, kind=kind)
-    if judge := CheckJudge.objects.filter(rater=rater, kind=kind).first():
-        return judge
-    raise Refused(Problem(f"'{name}' already names another rater in this study.", "Run `judge --check` with --name."))
+    if study.raters.filter(name=name).exclude(check_judge__kind=kind).exists():
+        cure = "Run `judge --check` with --name."
+        raise Refused(Problem(f"'{name}' already names another rater in this study.", cure))

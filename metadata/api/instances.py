@@ -11,6 +11,8 @@ from metadata import correcting
 from metadata.api.access import dataset_to_change, dataset_to_read
 from metadata.browsing import find_instances
 from metadata.files import cells
+from metadata.files.expectations import PARSERS, BadExpectations, Expects, read_expectations
+from metadata.files.json_rows import as_cell
 from metadata.files.skills import SkillNames
 from metadata.models import Instance
 from metadata.rubrics import known_skill_names
@@ -33,6 +35,7 @@ class InstanceOut(serializers.ModelSerializer):
     skills = serializers.ListField(child=serializers.CharField())
     domains = serializers.ListField(child=serializers.CharField())
     subsets = serializers.ListField(child=serializers.CharField())
+    expects = serializers.DictField(help_text="What the checks expect, by column of the instances table.")
     origins = serializers.DictField(
         child=serializers.CharField(), help_text="By field: person, model:NAME or accepted:NAME. Others were imported."
     )
@@ -44,6 +47,7 @@ class InstanceOut(serializers.ModelSerializer):
             "key",
             *correcting.TEXT_FIELDS,
             *correcting.TAG_FIELDS,
+            "expects",
             "subsets",
             "dated",
             "quarantine_reason",
@@ -76,10 +80,19 @@ class Correction(serializers.Serializer):
     )
     task = serializers.CharField(required=False, allow_blank=True)
     sensitive = serializers.BooleanField(required=False)
+    expects = serializers.DictField(required=False, help_text="Takes the place of all that the checks expect.")
     allow_copy = serializers.BooleanField(default=False, help_text="Agree to a new copy, if a study uses the text.")
 
     def validate_skills(self, names: list[str]) -> list[str]:
         return _as_in_a_file(SkillNames(known_skill_names()).parse, names)
+
+    def validate_expects(self, given: dict[str, Any]) -> Expects:
+        if not given.keys() <= PARSERS.keys():
+            raise serializers.ValidationError(f"The keys are among: {', '.join(PARSERS)}.")
+        try:
+            return read_expectations({name: as_cell(value) for name, value in given.items()})
+        except BadExpectations as bad:
+            raise serializers.ValidationError([f"{k}: {' '.join(fault)}" for k, fault in bad.faults.items()]) from None
 
     def validate_domains(self, names: list[str]) -> list[str]:
         return _as_in_a_file(cells.domains, names)

@@ -1,13 +1,14 @@
 """The instances table, in our columns and both FLASK spellings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 from typing import NamedTuple
 
 from metadata.files import cells
-from metadata.files.columns import OTHER_IDS, Column, Rows, quoted
+from metadata.files.columns import OTHER_IDS, Column, Rows, listing, quoted
+from metadata.files.expectations import PARSERS, BadExpectations, Expects, is_a_position, read_expectations
 from metadata.files.layouts import chat
 from metadata.files.layouts.canary import CanaryColumn
 from metadata.files.layouts.label_studio import label_studio
@@ -34,6 +35,7 @@ class InstanceRow(NamedTuple):
     split: str
     sensitive: bool | None
     origins: dict[str, str]
+    expects: Expects
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class InstanceFile:
     canary: str
 
 
-# In the order of InstanceRow's fields.
+# In the order of InstanceRow's fields. The last field has a column for each expectation.
 COLUMNS = (
     Column("id", ("idx", "question_id", "instance", "instance_id", *OTHER_IDS), required=True, can_be_numbered=True),
     Column(
@@ -61,6 +63,7 @@ COLUMNS = (
     Column("split"),
     Column("sensitive"),
     Column("tag_origins"),
+    *map(Column, PARSERS),
 )
 LAYOUTS = (label_studio, chat.chat_instances)
 
@@ -71,16 +74,36 @@ def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
     split = partial(read_split, table)
     texts: list[Parser] = [table.required_name, cells.required_text, cells.text, partial(read_context, table)]
     tags: list[Parser] = [cells.domains, cells.difficulty, cells.name, cells.names, _date, split, cells.truth]
-    parsers = [*texts, SkillNames(known_skills).parse, *tags, _origins]
+    parsers = [*texts, SkillNames(known_skills).parse, *tags, _origins, *[lambda cell: cell] * len(PARSERS)]
     rows: dict[str, InstanceRow] = {}
     for line, row_cells in _with_ids(table):
+        expects = _expectations(table, line, row_cells[-len(PARSERS) :])
         if values := table.parse(line, row_cells, parsers):
-            row = InstanceRow(line, *values)
+            row = InstanceRow._make((line, *values[: -len(PARSERS)], expects))
             earlier = rows.setdefault(row.key, row)
             if earlier[1:] != row[1:]:
                 message = f"The id {quoted(row.key)} is also on line {earlier.line}, with other content."
                 table.complain(line, "id", message, "Give each instance its own id.")
+    if numbered := [row.key for row in rows.values() if _has_numbered_answer(row)]:
+        table.note(
+            f"the reference of {listing(numbered)} is a number that may count the choices from 0 or from 1, so the "
+            "multiple-choice check leaves them out. Give the letter in `correct_choice`."
+        )
     return InstanceFile(list(rows.values()), table.finish(len(rows), "instances"), table.found, canary.text)
+
+
+def _expectations(table: Table, line: int, written: Sequence[str | None]) -> Expects:
+    try:
+        return read_expectations(dict(zip(PARSERS, written, strict=True))) if any(written) else {}
+    except BadExpectations as bad:
+        for column, fault in bad.faults.items():
+            table.complain(line, column, *fault)
+        return {}
+
+
+def _has_numbered_answer(row: InstanceRow) -> bool:
+    choices = row.expects.get("choices")
+    return bool(choices and "correct_choice" not in row.expects and is_a_position(row.reference, len(choices)))
 
 
 def _date(cell: str | None) -> date | None:

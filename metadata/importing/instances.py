@@ -8,6 +8,7 @@ from metadata.files.columns import listing, quoted
 from metadata.files.instances import InstanceFile, InstanceRow
 from metadata.files.newlines import with_real_newlines
 from metadata.importing.draft import Draft
+from metadata.importing.expectations import take_expectations
 from metadata.importing.outcome import Outcome
 from metadata.models import Instance
 from metadata.support.errors import Problem, Refused
@@ -28,6 +29,7 @@ def plan_instances(draft: Draft, name: str, file: InstanceFile, outcome: Outcome
     changed |= _mend_newlines(name, [*new, *stored], convert, outcome)
     changed |= _take_dates(known)
     changed |= _take_splits(name, known, retag, outcome)
+    changed |= take_expectations(name, known, file.columns, retag, outcome)
     _take_canary(draft, name, file.canary, outcome)
     draft.add_instances(new)
     draft.changed_instances |= {each.key: each for each in stored if each.pk and each.key in changed}

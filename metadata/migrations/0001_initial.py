@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                 ('instruction', models.TextField()),
                 ('reference', models.TextField(blank=True)),
                 ('context', models.TextField(blank=True)),
+                ('expects', models.JSONField(blank=True, default=dict, help_text='For the checks: see metadata.files.expectations.')),
                 ('skills', models.JSONField(default=list)),
                 ('domains', models.JSONField(default=list)),
                 ('difficulty', models.PositiveSmallIntegerField(blank=True, null=True)),

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from metadata.files import Source, describe
+from metadata.files.expectations import PARSERS, as_cells
 from metadata.importing.progress import SILENT, Progress
 
 FIRST_ROWS = 5
@@ -51,9 +52,17 @@ class Onlooker(Progress):
 
 
 def _shown(rows: Sequence[Any]) -> list[dict[str, str]]:
-    table = [{"id" if name == "key" else name: _cell(name, v) for name, v in row._asdict().items()} for row in rows]
+    table = [{"id" if name == "key" else name: _cell(name, v) for name, v in _columns(row).items()} for row in rows]
     filled = {name for row in table for name, text in row.items() if text} - {"time", "scale"}
     return [{name: text for name, text in row.items() if name in filled} for row in table]
+
+
+def _columns(row: Any) -> dict[str, Any]:
+    columns: dict[str, Any] = row._asdict()
+    if "expects" in columns:
+        stated = as_cells(columns.pop("expects"))
+        columns |= {name: stated.get(name) for name in PARSERS}
+    return columns
 
 
 def _cell(name: str, value: object) -> str:

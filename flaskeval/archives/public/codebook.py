@@ -65,12 +65,13 @@ SHEETS = {
             "instruction": "What the systems were asked.",
             "reference": "The reference answer.",
             "context": "Further text that came with the instruction.",
+            "expects": "What the automatic checks expect of a response, as a JSON object.",
             "skills": "The skills that the dataset tags it with, as a JSON list.",
             **_TAGS,
             "sensitive": "`true` if labelers could opt out of it.",
             "sealed": "`true` if it was kept out of the judges' figures until one judge was chosen.",
         },
-        texts=("instruction", "reference", "context"),
+        texts=("instruction", "reference", "context", "expects"),
     ),
     "responses.csv": Sheet(
         "One row for each response.", {**_INSTANCE, **_SYSTEM, "text": "The response."}, is_all_text=True

@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 from annotation.models import Study
 from annotation.studies import get_study
 from judging.checks import CHECKS
-from judging.checks.running import run_check, unchecked
+from judging.checks.running import run_check, try_check
 from judging.judge_commands import JudgeCommand, add_judge_arguments, add_protocol_arguments
 from judging.judges import Order, estimate, start_judge
 from metadata.support.commands import WRONG_USAGE
@@ -36,7 +36,8 @@ class Command(JudgeCommand):
             message = "A check takes only --name, --panel-sample, --subset, --first and --dry-run."
             raise CommandError(message, returncode=WRONG_USAGE)
         if dry_run:
-            count = len(unchecked(study, kind, order.name, order.limit))
-            self.stdout.write(f"{count:,} responses to check, with no calls. Nothing was stored.")
+            count, others = try_check(study, kind, order.name, order.limit)
+            left = f" It does not apply to {others:,}: an instance needs {CHECKS[kind].needs}." * bool(others)
+            self.stdout.write(f"{count:,} responses to check, with no calls.{left} Nothing was stored.")
         else:
             self.stdout.write(str(run_check(study, kind, order.name, order.limit)))

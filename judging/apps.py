@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class JudgingConfig(AppConfig):
+    name = "judging"
+
+    def ready(self) -> None:
+        from judging.checks import fixing  # noqa: F401
