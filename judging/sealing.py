@@ -12,6 +12,7 @@ from django.utils import timezone
 from annotation.models import Rater, Score, Study
 from annotation.panel.status import real_draws
 from annotation.studies import LARGEST_SEED
+from annotation.verdicts import kind_of
 from judging.limits import require_scores
 from judging.models import Judge, Run, Seal
 from metadata.support.errors import Problem, Refused
@@ -35,7 +36,8 @@ def labeled_keys(study: Study) -> set[str]:
 
 def judges_tried(study: Study) -> QuerySet[Rater]:
     """Excluded ones too. A judge that never gave a score showed nothing, and was no try."""
-    return study.raters.filter(Exists(Score.objects.filter(rater=OuterRef("pk"))), kind=Rater.Kind.JUDGE)
+    given = kind_of(study).model.objects.filter(rater=OuterRef("pk"))
+    return study.raters.filter(Exists(given), kind=Rater.Kind.JUDGE)
 
 
 def scores_on_sealed(seal: Seal, judge: Rater) -> int:

@@ -8,11 +8,11 @@ from importlib.metadata import PackageNotFoundError, version
 from django.db.models import Count, Max, Min
 from django.utils import timezone
 
-from annotation.models import Round, Score, Study
-from flaskeval.cards import judges, people, results
+from annotation.models import Round, Study
+from flaskeval.cards import comparisons, judges, people, results
 from flaskeval.cards.card import Card, Entry, Part
 from flaskeval.cards.evidence import Evidence
-from flaskeval.cards.methods import methods_paragraph
+from flaskeval.cards.methods import headlines, methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
 from flaskeval.cards.wording import lines, listed, span
 from judging.sealing import judges_tried
@@ -32,13 +32,14 @@ def card_of(study: Study) -> Card:
 
     def written(*keys: str) -> list[Entry]:
         asked = [key for key in keys if key not in needless or answers.get(key)]
-        return [Entry(QUESTIONS[key].label, answers.get(key, ""), by_researcher=True) for key in asked]
+        labels = {key: QUESTIONS[key].label.replace("scores", evidence.nouns) for key in asked}
+        return [Entry(label, answers.get(key, ""), by_researcher=True) for key, label in labels.items()]
 
     evaluators = [*people.labeler_entries(evidence), *written("recruitment"), *judges.judge_entries(evidence)]
     conduct = [*written("team", "funding", "ethics", "pay"), *_conduct(evidence)]
     parts = [
         Part("objective", "Capability and objective", written("capability", "objective")),
-        Part("task", "Task", [_TASK, *written("mode", "steps")]),
+        Part("task", "Task", [_task(evidence), *written("mode", "steps")]),
         Part("systems", "Evaluated systems", list(_systems(evidence))),
         Part("inputs", "Inputs", [*_inputs(evidence), *written("system_prompts")]),
         Part("criteria", "Criteria", list(_criteria(evidence))),
@@ -51,7 +52,8 @@ def card_of(study: Study) -> Card:
     return Card(study.name, made, _warning(evidence), methods_paragraph(evidence), parts)
 
 
-_TASK = Entry("What is scored", "One text response from each system to each instruction.")
+def _task(evidence: Evidence) -> Entry:
+    return Entry(f"What is {evidence.scored}", "One text response from each system to each instruction.")
 
 
 def _version() -> str:
@@ -64,15 +66,17 @@ def _version() -> str:
 def _warning(evidence: Evidence) -> str:
     if count := evidence.people.simulated.scores + evidence.judges.simulated.scores:
         return (
-            f"Simulated scores: {count:,} of {evidence.report.counts.scores:,} were generated, not given by a person "
-            "or a model. Figures that rest on them are not findings."
+            f"Simulated {evidence.nouns}: {count:,} of {evidence.report.verdicts:,} were generated, not given by a "
+            "person or a model. Figures that rest on them are not findings."
         )
     return ""
 
 
 def _systems(evidence: Evidence) -> Iterator[Entry]:
     unscored = [system for system in evidence.systems if system.pk not in evidence.scored_systems]
-    yield Entry("Systems", lines(f"{listed(evidence.systems)}.", unscored and f"Without scores: {listed(unscored)}."))
+    yield Entry(
+        "Systems", lines(f"{listed(evidence.systems)}.", unscored and f"Without {evidence.nouns}: {listed(unscored)}.")
+    )
     details: dict[str, dict[System, object]] = {
         "Version": {system: system.version for system in evidence.systems},
         "Training cutoff": {system: system.training_cutoff for system in evidence.systems},
@@ -88,8 +92,8 @@ def _systems(evidence: Evidence) -> Iterator[Entry]:
 def _inputs(evidence: Evidence) -> Iterator[Entry]:
     study, dataset = evidence.study, evidence.study.dataset
     instances = Instance.objects.filter(items__study=study, items__retired=False)
-    scored = Instance.objects.filter(pk__in=Score.objects.counted(study).values("response__instance"))
-    described, which = (scored, "scored instances") if evidence.items_of else (instances, "study")
+    scored = Instance.objects.filter(pk__in=evidence.counted.values("criterion__item__instance"))
+    described, which = (scored, f"{evidence.scored} instances") if evidence.items_of else (instances, "study")
     tags = list(described.values_list("domains", "difficulty"))
     available = dataset.instances.current().count()
     retired = study.items.filter(retired=True, quarantine_reason="").count()
@@ -99,10 +103,10 @@ def _inputs(evidence: Evidence) -> Iterator[Entry]:
     yield Entry("Licence", dataset.licence)
     size = lines(
         f"The study holds {evidence.instances:,} of the dataset's {counted(available, 'instance')}.",
-        f"With scores: {evidence.report.counts.instances:,}.",
+        f"With {evidence.nouns}: {evidence.report.counts.instances:,}.",
         f"With a reference answer: {instances.exclude(reference='').count():,}.",
-        retired and f"Corrected during the study, with their earlier scores left out: {retired:,}.",
-        quarantined and f"Quarantined during the study, with their scores left out: {quarantined:,}.",
+        retired and f"Corrected during the study, with their earlier {evidence.nouns} left out: {retired:,}.",
+        quarantined and f"Quarantined during the study, with their {evidence.nouns} left out: {quarantined:,}.",
     )
     yield Entry("Size", size)
     yield Entry("Origin of the tags and references", lines(*provenance(instances).sentences))
@@ -119,17 +123,24 @@ def _tally(counts: Counter[str]) -> str:
 def _criteria(evidence: Evidence) -> Iterator[Entry]:
     rubric = evidence.study.rubric
     sizes = evidence.criteria.order_by().values("item").annotate(size=Count("pk")).aggregate(Min("size"), Max("size"))
+    questions = span(sizes["size__min"] or 0, sizes["size__max"] or 0, "question")
+    answers = f"whole numbers from {rubric.lowest} to {rubric.highest}, or N/A"
+    if evidence.study.compares:
+        answers = "the better of two responses, or a tie"
     yield Entry(
         "Rubric",
         lines(
-            f"{rubric.name}, version {rubric.version}: whole numbers from {rubric.lowest} to {rubric.highest}, or N/A.",
-            f"An instance is scored on {span(sizes['size__min'] or 0, sizes['size__max'] or 0, 'question')}.",
+            f"{rubric.name}, version {rubric.version}: {answers}.",
+            f"An instance is {evidence.scored} on {questions}.",
             evidence.has_subquestions and "Subquestions that are particular to an instance stand in for a skill's own.",
             evidence.has_imports
-            and "Imported scores were matched to it by skill name: their raters may have read other wording.",
+            and f"Imported {evidence.nouns} were matched to it by skill: their raters may have read other wording.",
         ),
     )
     yield Entry("Skills", lines(*(f"{skill}: {skill.question}" for skill in evidence.skills)))
+    if evidence.study.compares:
+        yield Entry("Pairs", comparisons.design(evidence))
+        return
     levels = [
         lines(skill, *(f"  {score}: {level}" for score, level in zip(rubric.scale, skill.levels, strict=True)))
         for skill in evidence.skills
@@ -149,7 +160,7 @@ def _metrics(evidence: Evidence) -> Iterator[Entry]:
         and evidence.judges
         and "Judges against labelers: Spearman, Kendall's tau-b and Pearson over units.",
     )
-    yield Entry("Metrics", metrics)
+    yield Entry("Metrics", comparisons.metrics(evidence) if evidence.study.compares else metrics)
     described = evidence.report.origin.judge_settings
     computed = [f"{check}: {described[check.name]['check']}." for check in judges.checks(evidence)]
     yield Entry("Baselines scored in flaskeval", lines(*computed) or "None.")
@@ -157,21 +168,23 @@ def _metrics(evidence: Evidence) -> Iterator[Entry]:
 
 def _analysis(evidence: Evidence) -> Iterator[Entry]:
     report = evidence.report
-    yield Entry("Headline figures", lines(*results.headlines(evidence)) or "No scores count yet.")
+    yield Entry("Headline figures", lines(*headlines(evidence)) or f"No {evidence.nouns} count yet.")
     yield Entry("Intervals", results.intervals(evidence))
     skipped = sum(rater.not_applicable for rater in report.raters)
     yield Entry(
-        "Scores analysed",
+        f"{evidence.nouns.capitalize()} analysed",
         lines(
-            f"{counted(report.counts.scores, 'score')} on {counted(report.counts.units, 'unit')}.",
-            f"N/A, which enters no mean: {skipped:,}.",
+            f"{report.amount}.",
+            not evidence.study.compares and f"N/A, which enters no mean: {skipped:,}.",
             "Pilots, calibration, hidden checks and excluded raters never count.",
-            report.origin.digest and f"Digest of the scores: {report.origin.digest}",
+            report.origin.digest and f"Digest of the {evidence.nouns}: {report.origin.digest}",
         ),
     )
     tried = judges_tried(evidence.study).count()
     if tried > 1 and evidence.people:
-        yield Entry("Judges tried", f"{tried} in this study. The best of several on the same scores is flattered.")
+        yield Entry(
+            "Judges tried", f"{tried} in this study. The best of several on the same {evidence.nouns} is flattered."
+        )
 
 
 def _conduct(evidence: Evidence) -> Iterator[Entry]:
@@ -179,7 +192,7 @@ def _conduct(evidence: Evidence) -> Iterator[Entry]:
         yield from people.consent_entries(evidence)
     if evidence.people.here:
         dates = evidence.given_here.aggregate(first=Min("created_at"), last=Max("created_at"))
-        worked = f"Scores were given from {dates['first']:%Y-%m-%d} to {dates['last']:%Y-%m-%d}."
+        worked = f"{evidence.nouns.capitalize()} were given from {dates['first']:%Y-%m-%d} to {dates['last']:%Y-%m-%d}."
         yield Entry("Rounds", lines(people.rounds(evidence, Round.Purpose.REAL), worked))
     yield Entry("Pilots", people.rounds(evidence, Round.Purpose.PILOT) or "None was run in flaskeval.")
     yield Entry("Ablations", judges.ablations(evidence) or "None was run in flaskeval.")

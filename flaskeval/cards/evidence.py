@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Max, Min, Q
 
-from annotation.models import Criterion, Panel, Rater, Round, Score, Study
+from annotation.models import Criterion, Panel, Rater, Round, Study
+from annotation.verdicts import kind_of
 from flaskeval.reports.cache import kept_report
 from flaskeval.reports.report import Options, Report
 from judging.models import Judge
@@ -34,7 +35,10 @@ class Sources:
 
 class Evidence:
     def __init__(self, study: Study) -> None:
-        self.study = study
+        self.study, kind = study, kind_of(study)
+        self.noun, self.nouns = kind.noun, kind.plural  # Score or preference.
+        self.scored, self.unit = ("compared", "pair") if study.compares else ("scored", "unit")
+        self.counted = scores = kind.model.objects.counted(study)
         self.panel = Panel.objects.get(study=study)
         self.report: Report = kept_report(study, Options()).report
         self.raters = list(study.raters.select_related("user"))
@@ -47,19 +51,19 @@ class Evidence:
         self.items_of: dict[int, set[int]] = {}
         self._sort_scores()
 
-        scores = Score.objects.counted(study)
-        self.scored_systems = set(scores.values_list("response__system", flat=True).distinct())
+        responses = ("pair__response_a", "pair__response_b") if study.compares else ("response",)
+        systems = scores.values_list(*(f"{response}__system" for response in responses)).distinct()
+        self.scored_systems = {system for row in systems for system in row}
         self.given_here = scores.filter(assignment__isnull=False)
         self.worked_rounds = list(Round.objects.filter(pk__in=self.given_here.values("assignment__draw__round")))
-        units = scores.filter(rater__kind=Rater.Kind.HUMAN).values("criterion", "response").annotate(size=Count("pk"))
+        units = scores.filter(rater__kind=Rater.Kind.HUMAN).values("criterion", kind.subject).annotate(size=Count("pk"))
         sizes = units.aggregate(fewest=Min("size"), most=Max("size"))
         self.labelers_per_unit: tuple[int, int] = (sizes["fewest"] or 0, sizes["most"] or 0)
 
     def _sort_scores(self) -> None:
         raters = {rater.pk: rater for rater in self.raters}
         rows = (
-            Score.objects.counted(self.study)
-            .filter(rater__in=list(raters))
+            self.counted.filter(rater__in=list(raters))
             .values_list("rater", "criterion__item")
             .annotate(assigned=Count("assignment"), loose=Count("pk", filter=Q(assignment=None)))
             .order_by("rater__name")

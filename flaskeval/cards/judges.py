@@ -30,8 +30,8 @@ def judge_entries(evidence: Evidence) -> Iterator[Entry]:
         judges.here and f"Run in flaskeval: {_with_reach(evidence, judges.here.raters)}.",
         judges.imported and f"Imported: {_with_reach(evidence, judges.imported.raters)}.",
         judges.simulated and f"Simulated, not given by a model: {_with_reach(evidence, judges.simulated.raters)}.",
-        not judges and "No judge's scores count in this study.",
-        unused and f"Also set up, but excluded or without scores: {listed(unused)}.",
+        not judges and f"No judge's {evidence.nouns} count in this study.",
+        unused and f"Also set up, but excluded or without {evidence.nouns}: {listed(unused)}.",
         *family_warnings(evidence.study),
     )
     yield Entry("Judges", summary)
@@ -42,7 +42,7 @@ def judge_entries(evidence: Evidence) -> Iterator[Entry]:
     first = dict(calls.filter(state=Call.State.DONE).annotate(Min("pk")))
     transcripts = Transcript.objects.in_bulk(first.values())
     for judge in models:
-        yield Entry(f"Settings of {judge}", _settings(judge, failed.get(judge.run_id, 0)))
+        yield Entry(f"Settings of {judge}", _settings(judge, failed.get(judge.run_id, 0), evidence.noun))
         sent = transcripts[first[judge.run_id]].messages if first.get(judge.run_id) in transcripts else []
         prompt = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in sent)
         yield Entry(f"A prompt sent to {judge}", prompt, verbatim=True)
@@ -52,7 +52,7 @@ def _with_reach(evidence: Evidence, raters: list[Rater]) -> str:
     return listed(f"{rater} ({counted(len(evidence.items_of[rater.pk]), 'instance')})" for rater in raters)
 
 
-def _settings(judge: Judge, failed: int) -> str:
+def _settings(judge: Judge, failed: int, noun: str) -> str:
     run = judge.run
     parameters = {name: value for name, value in run.parameters.items() if name != "response_format"}
     return lines(
@@ -61,14 +61,14 @@ def _settings(judge: Judge, failed: int) -> str:
         f"Request parameters: {json.dumps(parameters, sort_keys=True)}",
         *run.adaptations,
         f"Started: {run.created_at:%Y-%m-%d}; the run is {run.state}",
-        f"Calls that failed and gave no score: {failed:,}",
+        f"Calls that failed and gave no {noun}: {failed:,}",
     )
 
 
 def ablations(evidence: Evidence) -> str:
     by_model: dict[str, set[str]] = {}
     for judge in scoring_models(evidence):
-        by_model.setdefault(judge.run.model, set()).add(str(judge.briefing.protocol))
+        by_model.setdefault(judge.run.model, set()).add(judge.protocol_in_words)
     return lines(
         *(
             f"{model} was run under these protocols: {'; '.join(sorted(ways))}."

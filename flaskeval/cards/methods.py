@@ -1,6 +1,6 @@
 """The paragraph for a paper's methods section. Each sentence appears only if the study's data bears it out."""
 
-from flaskeval.cards import people, results
+from flaskeval.cards import comparisons, people, results
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.judges import checks, scoring_models
 from flaskeval.cards.wording import listed, sentences, span
@@ -8,17 +8,24 @@ from judging.models import Judge
 from metadata.support.wording import counted
 
 
+def headlines(evidence: Evidence) -> list[str]:
+    found = evidence.report.preferences
+    return comparisons.headlines(evidence, found) if found else results.headlines(evidence)
+
+
 def methods_paragraph(evidence: Evidence) -> str:
     if not evidence.people and not evidence.judges:
-        return sentences(_design(evidence, "We plan to evaluate"), "No scores count yet.", people.exclusions(evidence))
-    headlines = results.headlines(evidence)
+        return sentences(
+            _design(evidence, "We plan to evaluate"), f"No {evidence.nouns} count yet.", people.exclusions(evidence)
+        )
+    figures = headlines(evidence)
     return sentences(
         _simulated(evidence),
         _design(evidence, "We evaluated"),
         _labelers(evidence),
         _judges(evidence),
-        *headlines,
-        any("% CI" in headline for headline in headlines) and results.intervals(evidence),
+        *figures,
+        any("% CI" in headline for headline in figures) and results.intervals(evidence),
     )
 
 
@@ -26,8 +33,8 @@ def _simulated(evidence: Evidence) -> str:
     if not evidence.people.simulated and not evidence.judges.simulated:
         return ""
     if evidence.has_real_people or evidence.judges.here or evidence.judges.imported:
-        return "Some of the scores in this study are simulated, and figures that rest on them are not findings."
-    return "All scores in this study are simulated, so its figures are not findings."
+        return f"Some {evidence.nouns} in this study are simulated, and figures that rest on them are not findings."
+    return f"All {evidence.nouns} in this study are simulated, so its figures are not findings."
 
 
 def _design(evidence: Evidence, opening: str) -> str:
@@ -37,9 +44,11 @@ def _design(evidence: Evidence, opening: str) -> str:
     scored = len(set().union(*evidence.items_of.values()))
     reach = f"{scored:,} of " * (0 < scored < evidence.instances) + counted(evidence.instances, "instance")
     subquestions = ", in part or whole through instance-specific subquestions," * evidence.has_subquestions
+    what = f"{opening} {counted(len(systems), 'system')} ({names}) on {reach} from the dataset {study.dataset}."
+    if study.compares:
+        return f"{what} {comparisons.design(evidence)}"
     return (
-        f"{opening} {counted(len(systems), 'system')} ({names}) on {reach} from the dataset {study.dataset}. "
-        f"The rubric ({rubric.name}, version {rubric.version}) rates a response from {rubric.lowest} to "
+        f"{what} The rubric ({rubric.name}, version {rubric.version}) rates a response from {rubric.lowest} to "
         f"{rubric.highest}{subquestions} on each skill that is asked about its instance "
         f"({counted(len(evidence.skills), 'skill')} in all); one response on one criterion is a unit."
     )
@@ -47,31 +56,33 @@ def _design(evidence: Evidence, opening: str) -> str:
 
 def _labelers(evidence: Evidence) -> str:
     here, imported, simulated = evidence.people.here, evidence.people.imported, evidence.people.simulated
+    noun, nouns = evidence.noun, evidence.nouns
     told: list[object] = []
     if here:
         terms = evidence.panel.masked_terms
         told += [
-            f"A panel of {counted(len(here.raters), 'labeler')} gave {counted(here.scores, 'score')} in flaskeval.",
+            f"A panel of {counted(len(here.raters), 'labeler')} gave {counted(here.scores, noun)} in flaskeval.",
+            evidence.study.compares and comparisons.labelers_task(evidence),
             people.sample(evidence),
             people.blinding(evidence),
             "Responses appeared in random order" + f", with {counted(len(terms), 'term')} masked" * bool(terms) + ".",
             people.calibration(evidence),
-            people.rounds(evidence, people.Purpose.PILOT) and "Pilot scores were not analysed.",
+            people.rounds(evidence, people.Purpose.PILOT) and f"Pilot {nouns} were not analysed.",
         ]
     if imported:
         told.append(
-            f"We imported {counted(imported.scores, 'further human score' if here else 'human score')} on "
+            f"We imported {counted(imported.scores, 'further ' * bool(here) + f'human {noun}')} on "
             f"{counted(len(imported.items), 'instance')}, collected elsewhere and recorded under "
             f"{counted(len(imported.raters), 'rater name')}"
             + ("; the procedure above does not apply to them." if here else ".")
         )
     if simulated:
         told.append(
-            f"Scores for {counted(len(simulated.raters), 'labeler')} on {counted(len(simulated.items), 'instance')} "
-            "were simulated."
+            f"{nouns.capitalize()} for {counted(len(simulated.raters), 'labeler')} on "
+            f"{counted(len(simulated.items), 'instance')} were simulated."
         )
     if evidence.people:
-        told.append(f"Each labeled unit had {span(*evidence.labelers_per_unit, 'score')}.")
+        told.append(f"Each labeled {evidence.unit} had {span(*evidence.labelers_per_unit, noun)}.")
     return sentences(*told, people.exclusions(evidence))
 
 
@@ -79,20 +90,26 @@ def _judges(evidence: Evidence) -> str:
     imported, simulated = evidence.judges.imported.raters, evidence.judges.simulated.raters
     models, computed = scoring_models(evidence), checks(evidence)
     failed = evidence.report.origin.failed_calls
+    nouns, seen = evidence.nouns, "A judge saw one response at a time, without its system's name."
+    if evidence.study.compares:
+        seen = (
+            "A judge saw each pair in both orders, without the systems' names. A tie in one order gave way to the "
+            "other verdict, and opposite verdicts counted as a tie."
+        )
     return sentences(
         *(_model(evidence, judge) for judge in models),
-        models and "A judge saw one response at a time, without its system's name.",
-        failed and "Calls that failed gave no score and were left out.",
+        models and seen,
+        failed and f"Calls that failed gave no {evidence.noun} and were left out.",
         computed and f"We computed {listed(computed)} as a baseline.",
         imported
-        and f"The scores of {counted(len(imported), 'automatic judge')} ({listed(imported)}) were produced elsewhere "
+        and f"The {nouns} of {counted(len(imported), 'automatic judge')} ({listed(imported)}) were produced elsewhere "
         "and imported.",
-        simulated and f"The scores of {counted(len(simulated), 'judge')} ({listed(simulated)}) were simulated.",
+        simulated and f"The {nouns} of {counted(len(simulated), 'judge')} ({listed(simulated)}) were simulated.",
     )
 
 
 def _model(evidence: Evidence, judge: Judge) -> str:
-    sent, protocol = judge.run.parameters, judge.briefing.protocol
+    sent, protocol = judge.run.parameters, judge.protocol_in_words
     settings = [
         f"model {listed(judge.run.answered_by) or judge.run.model}",
         f"temperature {sent['temperature']:g}" if "temperature" in sent else "the endpoint's default temperature",
@@ -100,4 +117,4 @@ def _model(evidence: Evidence, judge: Judge) -> str:
     ]
     repeats = f", with {judge.repeats} repeats averaged" * (judge.repeats > 1)
     reach = counted(len(evidence.items_of[judge.pk]), "instance")
-    return f"The judge {judge} ({'; '.join(settings)}) scored {reach}{repeats}."
+    return f"The judge {judge} ({'; '.join(settings)}) {evidence.scored} {reach}{repeats}."

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from django.db.models import Count, Q
 
 from annotation.labeling.masking import MASK, masked
-from annotation.models import Assignment, Rater, Round
+from annotation.models import Assignment, Rater, Round, Study
 from annotation.panel.status import real_draws
+from flaskeval.cards import comparisons
 from flaskeval.cards.card import Entry
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.wording import lines, listed, sentences, span
@@ -19,7 +20,7 @@ Purpose = Round.Purpose
 
 
 def labeler_entries(evidence: Evidence) -> Iterator[Entry]:
-    yield Entry("Labelers", _numbers(evidence) or "No person's scores count in this study.")
+    yield Entry("Labelers", _numbers(evidence) or f"No person's {evidence.nouns} count in this study.")
     if evidence.has_real_people:
         for label, describe in PROCEDURE.items():
             yield procedure_entry(evidence, label, describe(evidence) if evidence.people.here else "")
@@ -33,12 +34,13 @@ def labeler_entries(evidence: Evidence) -> Iterator[Entry]:
 
 def procedure_entry(evidence: Evidence, label: str, text: str) -> Entry:
     if text and (evidence.people.imported or evidence.people.simulated):
-        label += " (only for scores given in flaskeval)"
+        label += f" (only for {evidence.nouns} given in flaskeval)"
     return Entry(label, text)
 
 
 def _numbers(evidence: Evidence) -> str:
     people = evidence.people
+    unit = "pair (two responses" if evidence.study.compares else "unit (one response"
     groups = [
         (people.here, "Given in flaskeval", "labeler"),
         (people.imported, "Imported", "rater name"),
@@ -46,13 +48,13 @@ def _numbers(evidence: Evidence) -> str:
     ]
     return lines(
         *(
-            f"{how}: {counted(group.scores, 'score')} on {counted(len(group.items), 'instance')}, "
+            f"{how}: {counted(group.scores, evidence.noun)} on {counted(len(group.items), 'instance')}, "
             f"from {counted(len(group.raters), noun)}."
             for group, how, noun in groups
             if group
         ),
         people.imported and "A name in an imported table need not stand for one person.",
-        people and f"A labeled unit (one response on one criterion) has {span(*evidence.labelers_per_unit, 'score')}.",
+        people and f"A labeled {unit} on one criterion) has {span(*evidence.labelers_per_unit, evidence.noun)}.",
     )
 
 
@@ -70,14 +72,14 @@ def sample(evidence: Evidence) -> str:
     skills = {skill.pk: skill.name for skill in evidence.skills}
     topped_up = sorted({skills[each.topped_up_skill_id] for each in rounds if each.topped_up_skill_id in skills})
     return sentences(
-        f"{chosen}, of which the labelers scored {reached:,}." if reached < drawn else f"{chosen}.",
-        topped_up and f"It includes instances that were drawn for, and scored on, one skill ({listed(topped_up)}).",
+        f"{chosen}, of which the labelers {evidence.scored} {reached:,}." if reached < drawn else f"{chosen}.",
+        topped_up and f"It includes instances that were drawn for, and labeled on, one skill ({listed(topped_up)}).",
     )
 
 
 def blinding(evidence: Evidence) -> str:
     sighted = len(set(sighted_labelers(evidence.study)).intersection(evidence.people.here.raters))
-    hidden = "The labeling page showed neither system names nor other raters' scores"
+    hidden = f"The labeling page showed neither system names nor other raters' {evidence.nouns}"
     if not sighted:
         return f"{hidden}."
     return f"{hidden}, but {counted(sighted, 'labeler')} had a researcher's access to both and cannot be called blind."
@@ -103,10 +105,13 @@ def _background(evidence: Evidence) -> str:
 def _task(evidence: Evidence) -> str:
     late = any(each.systems.count() < len(evidence.systems) for each in evidence.worked_rounds)
     limited = sum(bool(labeler.domains) for labeler in evidence.people.here.raters)
-    return lines(
+    scoring = (
         "A labeler saw the instruction, any context and reference answer, and the responses, and gave each response "
-        "a score or N/A on each criterion, with the rubric's levels at hand.",
-        late and "Not all systems were scored side by side: some came in a later round.",
+        "a score or N/A on each criterion, with the rubric's levels at hand."
+    )
+    return lines(
+        comparisons.labelers_task(evidence) if evidence.study.compares else scoring,
+        late and f"Not all systems were {evidence.scored} side by side: some came in a later round.",
         f"The panel's rule is {counted(evidence.panel.labelers_per_instance, 'labeler')} for each instance.",
         limited and f"Given only their own domains: {counted(limited, 'labeler')}.",
     )
@@ -119,9 +124,10 @@ def _masking(evidence: Evidence) -> str:
 
 
 def _order(evidence: Evidence) -> str:
+    shuffled = "pairs and their sides" if evidence.study.asks == Study.Asks.PAIRS else "responses"
     return (
         f"Instances went out in a random order (seed {evidence.study.seed}) that all labelers shared. "
-        "The responses were shuffled afresh for each labeler and instance."
+        f"The {shuffled} were shuffled afresh for each labeler and instance."
     )
 
 
@@ -131,9 +137,10 @@ def calibration(evidence: Evidence) -> str:
     failed = sum(rater.passed_calibration is False for rater in evidence.raters)
     if not passed and not failed:
         return ""
+    close = "the same" if evidence.study.compares else f"within {counted(panel.tolerance, 'point')}"
     return sentences(
-        f"Of {counted(len(labelers), 'labeler')}, {passed} passed a calibration against known scores (pass mark: "
-        f"{panel.pass_mark}% within {counted(panel.tolerance, 'point')}).",
+        f"Of {counted(len(labelers), 'labeler')}, {passed} passed a calibration against known {evidence.nouns} "
+        f"(pass mark: {panel.pass_mark}% {close}).",
         failed and f"{counted(failed, 'candidate')} failed it.",
     )
 
@@ -145,7 +152,8 @@ def _quality(evidence: Evidence) -> str:
     revised = evidence.given_here.filter(history__isnull=False).distinct().count()
     return lines(
         calibration(evidence) or "Nobody completed a calibration.",
-        f"Hidden checks answered: {checks:,}. Assignments skipped: {skipped:,}. Scores later revised: {revised:,}.",
+        f"Hidden checks answered: {checks:,}. Assignments skipped: {skipped:,}. "
+        f"{evidence.nouns.capitalize()} later revised: {revised:,}.",
     )
 
 
@@ -164,7 +172,8 @@ def exclusions(evidence: Evidence, *, with_reasons: bool = False) -> str:
     if not (excluded := _excluded(evidence)):
         return ""
     reasons = sorted(f"Reason: {_anonymous(evidence, rater.excluded_reason)}" for rater in excluded)
-    return lines(f"The scores of {counted(len(excluded), 'excluded labeler')} were left out.", *reasons * with_reasons)
+    whose = counted(len(excluded), "excluded labeler")
+    return lines(f"The {evidence.nouns} of {whose} were left out.", *reasons * with_reasons)
 
 
 def consent_entries(evidence: Evidence) -> Iterator[Entry]:

@@ -33,7 +33,7 @@ def intervals(evidence: Evidence) -> str:
     )
 
 
-def _labelers(evidence: Evidence) -> str:
+def labelers_in_words(evidence: Evidence) -> str:
     if not evidence.people.simulated:
         return "labelers"
     return "real and simulated labelers" if evidence.has_real_people else "simulated labelers"
@@ -44,10 +44,10 @@ def _agreement(evidence: Evidence) -> str:
     if not evidence.people:
         return ""
     if alpha.value is None:
-        return f"Agreement among the {_labelers(evidence)} could not be estimated ({alpha.reason})."
+        return f"Agreement among the {labelers_in_words(evidence)} could not be estimated ({alpha.reason})."
     unit = "scored subquestion" if evidence.has_subquestions else "unit"
     return (
-        f"Krippendorff's ordinal alpha among the {_labelers(evidence)} was {figure(alpha)} "
+        f"Krippendorff's ordinal alpha among the {labelers_in_words(evidence)} was {figure(alpha)} "
         f"over {counted(alpha.units, unit)}."
     )
 
@@ -61,7 +61,7 @@ def _correlations(evidence: Evidence) -> str:
     ranked = sorted((n for n in spearman if spearman[n].value is not None), key=lambda n: -(spearman[n].value or 0))
     told = [f"{figure(spearman[name])} for {name} over {counted(spearman[name].units, 'unit')}" for name in ranked]
     undefined = [name for name in spearman if name not in ranked]
-    subject = f"Spearman's correlation with the {_labelers(evidence)}' mean"
+    subject = f"Spearman's correlation with the {labelers_in_words(evidence)}' mean"
     if len(told) > MOST_NAMED:
         found = f"Across {len(told)} judges, {subject} ranged from {told[-1]} to {told[0]}."
     else:
@@ -85,7 +85,7 @@ def _systems(evidence: Evidence) -> str:
     report, given = evidence.report, Score.objects.counted(evidence.study)
     if evidence.people:
         given = given.filter(rater__kind=Rater.Kind.HUMAN)
-        evaluator, scores = f"the {_labelers(evidence)}", report.human_scores
+        evaluator, scores = f"the {labelers_in_words(evidence)}", report.human_scores
     elif judges := report.judge_scores.keys() - report.checks.keys():
         # By coverage, not by outcome, so that the choice flatters no system.
         name = max((rater for rater in report.raters if rater.name in judges), key=lambda r: r.scores).name

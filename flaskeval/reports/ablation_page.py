@@ -6,6 +6,7 @@ from django.utils.http import urlencode
 
 from annotation.access import study_for_researcher
 from flaskeval.reports.judge_tables import ablation_table
+from flaskeval.reports.unavailable import needs_scores
 from judging.ablations import ablation_runs, estimate_ablations, start_ablations
 from judging.forms import OrderForm
 from judging.judges import warnings_on
@@ -18,6 +19,8 @@ from metadata.support.forms import refusals_on
 
 def ablation_page(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
+    if study.compares:
+        return needs_scores(request, study, "judges", "The set of ablations")
     form = OrderForm(request.POST if request.method == "POST" else None)
     context = {"study": study, "tab": "judges", "form": form}
     if form.is_valid():

@@ -1,6 +1,6 @@
 """A report's filters and options, as they stand in an address. The page, its downloads and the API share them."""
 
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,7 +15,7 @@ from metadata.support.names import suggestion
 class OptionsForm(forms.Form):
     pseudonyms = forms.BooleanField(required=False, label="Pseudonyms for labelers")
     anonymous_raters = forms.BooleanField(required=False, label="Raters are positions, not people")
-    first_submitted = forms.BooleanField(required=False, label="First-submitted scores only")
+    first_submitted = forms.BooleanField(required=False, label="First-submitted answers only")
     with_excluded = forms.BooleanField(required=False, label="Put excluded labelers back")
     seed = forms.IntegerField(required=False, min_value=0, help_text="Of the intervals.")
     epsilon = forms.FloatField(
@@ -26,6 +26,15 @@ class OptionsForm(forms.Form):
 
 SWITCHES = [name for name, field in OptionsForm.base_fields.items() if isinstance(field, forms.BooleanField)]
 ON, OFF = ("1", "true", "on", "yes"), ("", "0", "false", "off", "no")
+
+
+def options_form(options: Options, *, compares: bool) -> OptionsForm:
+    """For the page, without the options that do nothing to a report on preferences."""
+    form = OptionsForm(initial=asdict(options), label_suffix="")
+    if compares:
+        for name in ("anonymous_raters", "epsilon", "target_width"):
+            del form.fields[name]
+    return form
 
 
 def options_from(query: QueryDict) -> Options:

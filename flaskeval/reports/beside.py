@@ -13,6 +13,7 @@ from flaskeval.reports.narrowing import filtered, with_rows
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.studies import report_on_study
 from flaskeval.reports.study_scores import score_table
+from judging.limits import require_scores
 from judging.queries import judge_settings
 from metadata.support.errors import Problem, Refused
 
@@ -29,6 +30,8 @@ def study_beside(study: Study, other: Study, options: Options) -> Beside:
         cure = f"Choose another study of dataset '{study.dataset}'."
         raise Refused(Problem(f"Study '{study}' cannot be set beside '{other}'.", cure))
     studies = study, other
+    for each in studies:
+        require_scores(each, "setting it beside another")
     tables = filtered(score_table(study, options), options.filters), score_table(other, options)
     rows = [unit_of_each_row(table) for table in tables]
     corrected = _corrected_between(study, other)

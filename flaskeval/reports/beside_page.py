@@ -7,12 +7,14 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from annotation.access import studies_of, study_for_researcher
+from annotation.models import Study
 from flaskeval.reports.address import options_from
 from flaskeval.reports.api_options import ReportOptions
 from flaskeval.reports.beside import study_beside
 from flaskeval.reports.formats.as_json.beside import beside_json
 from flaskeval.reports.layout.beside import beside_section
 from flaskeval.reports.report import Options
+from flaskeval.reports.unavailable import needs_scores
 from metadata.support.access import SignedInRequest
 from metadata.support.api import OBJECT, ApiRequest, Routes
 from metadata.support.errors import Refused
@@ -23,8 +25,10 @@ routes = Routes("Reports")
 @require_safe
 def beside_page(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
+    if study.compares:
+        return needs_scores(request, study, "report", "Setting one study beside another")
     others = studies_of(request.user).filter(dataset=study.dataset_id).exclude(pk=study.pk).order_by("name")
-    names = list(others.values_list("name", flat=True))
+    names = list(others.filter(asks=Study.Asks.SCORES).values_list("name", flat=True))
     chosen = request.GET.get("other") or next(iter(names), "")
     context: dict[str, Any] = {"study": study, "tab": "report", "names": names, "chosen": chosen}
     if chosen:

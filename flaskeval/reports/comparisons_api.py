@@ -10,6 +10,7 @@ from annotation.api.sample import PanelRound
 from annotation.models import Round
 from annotation.panel.rounds import rounds_with_progress
 from flaskeval.agreement import Agreement
+from flaskeval.reports.formats.as_json.preferences import verdict_agreement_json
 from flaskeval.reports.formats.as_json.values import agreement_json, estimate_json
 from flaskeval.reports.judge_tables import ablation_table
 from flaskeval.reports.rounds import alpha_by_round
@@ -24,7 +25,8 @@ class RoundWithAgreement(PanelRound):
     agreement = serializers.SerializerMethodField(help_text="The labelers', as in the report's JSON.")
 
     def get_agreement(self, round_: Round) -> dict[str, Any]:
-        return agreement_json(self.context["alphas"].get(round_.pk) or Agreement.undefined("no scores yet"))
+        found = self.context["alphas"].get(round_.pk) or Agreement.undefined("no scores yet")
+        return agreement_json(found) if isinstance(found, Agreement) else verdict_agreement_json(found)
 
 
 class AblationChoice(serializers.Serializer):

@@ -7,6 +7,7 @@ from django.dispatch import receiver
 from django.urls import reverse
 
 from annotation.models import Study
+from annotation.preferences import browsing
 from annotation.scores.finding import sealed_keys_wanted
 from flaskeval.reports.report import Report
 from flaskeval.reports.tables import Cell
@@ -44,7 +45,19 @@ class Links:
     def __call__(self, cell: Cell) -> str:
         if cell.figure == "failed_calls":  # They left no score.
             return self.judges_page
+        if self.report.preferences:
+            return self._to_preferences(cell)
         return f"{self.scores_page}?{urlencode(self._slices(cell) | self._raters(cell) | self._seal(cell), doseq=True)}"
+
+    def _to_preferences(self, cell: Cell) -> str:
+        """The evaluator's verdicts on the cell's systems and skill. An empty cell of a matrix has none."""
+        if cell.scope.other_system and cell.estimate.value is None:
+            return ""
+        query = {name: values for name, values in self._slices(cell).items() if name in browsing.FILTERS}
+        query |= {"rater": cell.scope.rater} if cell.scope.rater else {"kind": cell.scope.kind}
+        if verdict := {"position_flips": "flip", "ties": "tie"}.get(cell.figure):
+            query["verdict"] = verdict
+        return f"{self.scores_page}?{urlencode(query, doseq=True)}"
 
     def _slices(self, cell: Cell) -> Query:
         scope, options = cell.scope, self.report.options

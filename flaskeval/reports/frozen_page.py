@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotation.access import study_for_researcher
+from annotation.verdicts import kind_of
 from flaskeval.reports.address import options_from
 from flaskeval.reports.freezing import freeze_report
 from flaskeval.reports.layout.about import choices
@@ -38,15 +39,16 @@ def frozen_page(request: SignedInRequest, name: str) -> HttpResponseBase:
     if form.is_valid():
         with refusals_on(form):
             frozen = freeze_report(study, form.cleaned_data["name"], options, request.user)
-            messages.success(request, f"Frozen as {frozen.name}, with its scores.")
+            messages.success(request, f"Frozen as {frozen.name}, with its {kind_of(study).plural}.")
             return redirect("report-frozen", study.name)
     files = Prefetch("files", FrozenFile.objects.defer("packed"))
     context = {
         "study": study,
         "tab": "report",
         "form": form,
+        "nouns": kind_of(study).plural,
         "query": query.urlencode(),
-        "choices": {**choices(options), "Seed": options.seed}.items(),
+        "choices": {**choices(options, kind_of(study).plural), "Seed": options.seed}.items(),
         "page": paged(request, study.frozen_reports.select_related("frozen_by").prefetch_related(files), 20),
         "anonymous_raters": has_anonymous_raters(study),
     }

@@ -2,7 +2,8 @@
 
 from django.db.models import Count
 
-from annotation.models import Score, Study
+from annotation.models import Study
+from annotation.verdicts import kind_of
 from flaskeval.reports.judge_results import JudgingRecord, SealRecord, Spending
 from judging.families import same_family
 from judging.models import Judge
@@ -12,7 +13,7 @@ from judging.sealing import judges_tried, scores_on_sealed, seal_of
 
 def judging_record(study: Study) -> JudgingRecord:
     tried, usage = list(judges_tried(study)), judge_usage(study)
-    scores = Score.objects.filter(rater__study=study, rater__name__in=list(usage))
+    scores = kind_of(study).model.objects.filter(rater__study=study, rater__name__in=list(usage))
     counts = dict(scores.values_list("rater__name").annotate(Count("pk")))
     systems = list(study.systems.values_list("name", flat=True))
     models = dict(Judge.objects.filter(rater__study=study).values_list("rater__name", "run__model"))

@@ -9,10 +9,12 @@ from flaskeval.reports.report import Options
 from flaskeval.reports.studies import report_on_study
 from flaskeval.reports.tables import Table
 from judging.ablations import ablation_names
+from judging.limits import require_scores
 
 
 def ablation_table(study: Study, name: str) -> tuple[Table, list[str]]:
     """With the warnings that must go with it."""
+    require_scores(study, "the set of ablations")
     report = report_on_study(study, Options())
     base, *variants = ablation_names(name)
     table = against_base(report, base, variants)

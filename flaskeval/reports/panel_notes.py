@@ -6,8 +6,9 @@ from django.db.models import Exists, OuterRef, Q
 
 from annotation.labeling.eligibility import may_work
 from annotation.labeling.masking import MASK
-from annotation.models import Assignment, Panel, Rater, Round, Score, Study
+from annotation.models import Assignment, Panel, Rater, Round, Study
 from annotation.panel.status import real_draws
+from annotation.verdicts import kind_of
 from flaskeval.reports.blindness import sighted_labelers
 
 State = Assignment.State
@@ -17,6 +18,7 @@ MOST_NAMED = 20
 def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -> list[str]:
     """`aliases` has a pseudonym for every labeler, or is empty."""
     raters, panel = list(study.raters.all()), Panel.objects.get(study=study)
+    nouns = kind_of(study).plural
     excluded = [rater for rater in raters if rater.excluded_reason]
     notes = sorted(_exclusion(rater, aliases, with_excluded) for rater in excluded)
     if pilots := study.rounds.filter(purpose=Round.Purpose.PILOT).values_list("name", flat=True):
@@ -24,12 +26,12 @@ def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -
     if sighted := sorted(aliases.get(name, name) for name in _not_blind(study)):
         notes.append(
             "Labelers who could not be kept blind, because a researcher or admin can see the systems and the others' "
-            f"scores: {', '.join(sighted)}."
+            f"{nouns}: {', '.join(sighted)}."
         )
     if stranded := _left_unfinished(study, panel, raters):
         notes.append(
             f"Instances that skips or opt-outs left with fewer than {panel.labelers_per_instance} labelers: "
-            f"{stranded:,}. The scores that they have still count."
+            f"{stranded:,}. The {nouns} that they have still count."
         )
     if real_draws(study).filter(round__is_random=False).exists():
         notes.append(
@@ -39,7 +41,7 @@ def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -
     topped_up = Round.objects.filter(study=study, topped_up_skill__isnull=False).order_by()
     if skills := sorted(set(topped_up.values_list("topped_up_skill__name", flat=True))):
         notes.append(
-            f"Topped up with further random instances, scored on that skill alone: {', '.join(skills)}. "
+            f"Topped up with further random instances, labeled on that skill alone: {', '.join(skills)}. "
             "Figures that pool units give such a skill more weight than it has in the dataset."
         )
     notes += _quarantine(study, with_reasons=not aliases)
@@ -58,11 +60,12 @@ def _quarantine(study: Study, *, with_reasons: bool) -> list[str]:
         return []
     named = "; ".join(f"{key} ({reason})" if with_reasons else key for key, reason in rows[:MOST_NAMED])
     more = f"; and {len(rows) - MOST_NAMED:,} more" if len(rows) > MOST_NAMED else ""
-    scores = Score.objects.filter(criterion__item__in=items).count()
+    kind = kind_of(study)
+    given = kind.model.objects.filter(criterion__item__in=items).count()
     return [
-        f"Instances quarantined during the study: {named}{more}. Scores that they already had, which are kept but "
-        f"left out of every figure: {scores:,}. In the labelers' sample, the next instance of the seeded order "
-        "replaced each, if one was left."
+        f"Instances quarantined during the study: {named}{more}. {kind.plural.capitalize()} that they already had, "
+        f"which are kept but left out of every figure: {given:,}. In the labelers' sample, the next instance of the "
+        "seeded order replaced each, if one was left."
     ]
 
 
@@ -75,7 +78,7 @@ def _exclusion(rater: Rater, aliases: dict[str, str], with_excluded: bool) -> st
 
 
 def _not_blind(study: Study) -> list[str]:
-    labeled = Score.objects.counted(study).filter(rater=OuterRef("pk"), assignment__isnull=False)
+    labeled = kind_of(study).model.objects.counted(study).filter(rater=OuterRef("pk"), assignment__isnull=False)
     return list(sighted_labelers(study).filter(Exists(labeled)).values_list("name", flat=True))
 
 

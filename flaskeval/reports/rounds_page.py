@@ -8,7 +8,6 @@ from annotation.access import study_for_researcher
 from annotation.models import Panel
 from annotation.panel import rounds
 from annotation.views.sample import ActionForm, acted, added
-from flaskeval.agreement import Agreement
 from flaskeval.reports.rounds import alpha_by_round
 from flaskeval.reports.tables import Cell, Scope
 from metadata.support.access import SignedInRequest
@@ -72,8 +71,8 @@ def rounds_page(request: SignedInRequest, name: str) -> HttpResponse:
     if acted(request, [guidelines, pilot, ending, system]):
         return redirect("panel_rounds", study.name)
 
-    alphas, unscored = alpha_by_round(study), Agreement.undefined("no scores yet")
     listed = list(rounds.rounds_with_progress(study))
+    alphas, metric = alpha_by_round(study), "nominal" if study.compares else "ordinal"
     versions = {each.guidelines_version: each.guidelines for each in listed}
     versions[study.panel.guidelines_version] = study.panel.guidelines
     context = {
@@ -81,7 +80,7 @@ def rounds_page(request: SignedInRequest, name: str) -> HttpResponse:
         "tab": "panel",
         "section": "rounds",
         "rounds": [
-            (each, Cell("alpha_ordinal", Scope("human"), alphas.get(each.pk, unscored).ordinal, "coefficient"))
+            (each, Cell(f"alpha_{metric}", Scope("human"), getattr(alphas[each.pk], metric), "coefficient"))
             for each in listed
         ],
         "versions": [(n, formatted_guidelines(text)) for n, text in sorted(versions.items(), reverse=True) if text],

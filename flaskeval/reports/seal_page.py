@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from annotation.access import study_for_researcher
 from annotation.studies import LARGEST_SEED
 from flaskeval.reports.judge_tables import seal_tables
+from flaskeval.reports.unavailable import needs_scores
 from judging.sealing import PERCENTS, USUAL_PERCENT, choose_judge, judges_tried, seal_of, seal_study
 from metadata.support.access import SignedInRequest
 from metadata.support.forms import refusals_on
@@ -36,6 +37,8 @@ class ChoiceForm(forms.Form):
 
 def seal_page(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
+    if study.compares:
+        return needs_scores(request, study, "judges", "Sealing")
     seal, data = seal_of(study), request.POST if request.method == "POST" else None
     judges = list(judges_tried(study).filter(excluded_reason="").values_list("name", flat=True))
     # A page that was left open posts the form it had, and gets the action's own refusal.

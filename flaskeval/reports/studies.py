@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from annotation.models import Study
 from annotation.panel.status import real_draws
+from annotation.verdicts import kind_of
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.figures.style import style_figures
 from flaskeval.reports.figures.tags import tag_checks
@@ -16,7 +17,7 @@ from flaskeval.reports.preparing import prepared
 from flaskeval.reports.pseudonyms import pseudonyms
 from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.scores import ScoreTable
-from flaskeval.reports.study_scores import reported_scores, score_table, tag_answers
+from flaskeval.reports.study_scores import reported, score_table, tag_answers
 from flaskeval.reports.study_settings import has_anonymous_raters
 from judging.queries import failed_calls_by_skill, family_warnings, judge_settings, style_pairs
 
@@ -29,9 +30,7 @@ def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTabl
     """The report, and exactly the scores or preferences that it rests on."""
     options = replace(options, anonymous_raters=options.anonymous_raters or has_anonymous_raters(study))
     if study.compares:
-        preferences = preference_table(study, options)
-        aliases = pseudonyms_in(study) if options.pseudonyms else {}
-        return report_on_preferences(preferences, _origin(study, options, aliases), options, aliases)
+        return _on_preferences(study, options)
     table = score_table(study, options)
     aliases = pseudonyms_in(study) if options.pseudonyms else {}
     table, origin = prepared(table, _origin(study, options, aliases), options, aliases)
@@ -43,6 +42,17 @@ def report_and_scores(study: Study, options: Options) -> tuple[Report, ScoreTabl
         return report, table
     pairs = {name: each for name, each in style_pairs(study).items() if _passes(options, "judge", name)}
     return replace(report, style={name: style_figures(each, options.seed) for name, each in pairs.items()}), table
+
+
+def _on_preferences(study: Study, options: Options) -> tuple[Report, PreferenceTable]:
+    table = preference_table(study, options)
+    aliases = pseudonyms_in(study) if options.pseudonyms else {}
+    origin = _origin(study, options, aliases)
+    absent = study.systems.exclude(name__in=table.sides.system.names).values_list("name", flat=True)
+    if len(table) and absent:
+        note = f"No preference compares these systems yet, so they are in no figure: {', '.join(absent)}."
+        origin = replace(origin, notes=[*origin.notes, note])
+    return report_on_preferences(table, origin, options, aliases)
 
 
 def pseudonyms_in(study: Study) -> dict[str, str]:
@@ -85,4 +95,5 @@ def _is_random_sample(study: Study, options: Options) -> bool | None:
     """Nobody knows how the instances behind imported scores were chosen."""
     if real_draws(study).filter(round__is_random=False).exists():
         return False
-    return None if reported_scores(study, options).filter(rater__kind="human", assignment=None).exists() else True
+    given = reported(kind_of(study).model.objects.all(), study, options)
+    return None if given.filter(rater__kind="human", assignment=None).exists() else True

@@ -6,6 +6,8 @@ from typing import Any
 Json = dict[str, Any]
 Figures = Iterator[tuple[str, Json]]
 
+NO_SCORES = "the report is on preferences, which have no scores"
+
 
 def missed_thresholds(data: Json, *, alpha: float | None, spearman: float | None, score: float | None) -> list[str]:
     """A sentence for each figure that falls short. One that is undefined does, or an empty study would pass."""
@@ -23,13 +25,20 @@ def missed_thresholds(data: Json, *, alpha: float | None, spearman: float | None
     return missed
 
 
+def _compares(data: Json) -> bool:
+    return "agreement" in data.get("preferences", {})
+
+
 def _alpha(data: Json) -> Figures:
-    yield "the labelers' ordinal alpha", data["agreement"]["overall"]["alpha_ordinal"]
+    if _compares(data):
+        yield "the labelers' nominal alpha", data["preferences"]["agreement"]["overall"]["alpha_nominal"]
+    else:
+        yield "the labelers' ordinal alpha", data["agreement"]["overall"]["alpha_ordinal"]
 
 
 def _spearmans(data: Json) -> Figures:
     if not data["judges"]:
-        yield "Spearman", {"value": None, "reason": "there is no judge"}
+        yield "Spearman", {"value": None, "reason": NO_SCORES if _compares(data) else "there is no judge"}
     for name, judge in data["judges"].items():
         yield f"the Spearman of {name}", judge["overall"]["spearman"]
 
@@ -37,7 +46,7 @@ def _spearmans(data: Json) -> Figures:
 def _scores(data: Json) -> Figures:
     """From the labelers. A system that they did not score is held to every judge that did, or else to the checks."""
     if not data["systems"]:
-        yield "the score", {"value": None, "reason": "the scores name no system"}
+        yield "the score", {"value": None, "reason": NO_SCORES if _compares(data) else "the scores name no system"}
     for name, system in data["systems"].items():
         judged = {judge: each for judge, each in system["judges"].items() if _has_scores(each)}
         judged = {judge: each for judge, each in judged.items() if judge not in data.get("checks", {})} or judged

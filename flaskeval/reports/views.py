@@ -1,4 +1,4 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from django.http import Http404, HttpResponse, HttpResponseBase
@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from annotation.access import study_for_researcher
 from annotation.models import Study
-from flaskeval.reports.address import OptionsForm, options_from, query_of
+from flaskeval.reports.address import OptionsForm, options_form, options_from, query_of
 from flaskeval.reports.cache import KeptReport, kept_choices, kept_report
 from flaskeval.reports.charts import CONTENT_TYPES, chart_file
 from flaskeval.reports.formats import FORMATS
@@ -38,7 +38,7 @@ def report_page(request: SignedInRequest, name: str, key: str = "") -> HttpRespo
     choices = kept_choices(study, options) if options.filters else kept.choices
     context |= {
         "facts": facts(kept.report).items(),
-        "form": OptionsForm(initial=asdict(options), label_suffix=""),
+        "form": options_form(options, compares=study.compares),
         "menus": [
             (name, values, options.filters.get(name, []))
             for name, values in choices.items()
@@ -102,7 +102,7 @@ def _filters(options: Options) -> list[tuple[str, str]]:
 
 def _remark(report: Report) -> str:
     narrowed = [f"{words}." for words, _ in _filters(report.options)]
-    return " ".join([*narrowed, "Simulated scores: not findings." if report.warning else ""]).strip()
+    return " ".join([*narrowed, f"Simulated {report.noun}: not findings." if report.warning else ""]).strip()
 
 
 def _refused(request: SignedInRequest, study: Study, refusal: Refused) -> HttpResponse:

@@ -42,7 +42,7 @@ def render_tex(report: Report) -> bytes:
         blocks += [rf"\section*{{{tex(section.title)}}}", _paragraph(section.lead)]
         for part in section.parts:
             for table in part.tables:
-                blocks += (_table(piece, bool(report.warning)) for piece in _pieces(table))
+                blocks += (_table(piece, report.warning and f" Simulated {report.noun}.") for piece in _pieces(table))
             blocks += map(_paragraph, part.notes)
     return ("\n\n".join([*filter(None, blocks), r"\end{document}"]) + "\n").encode("ascii")
 
@@ -92,7 +92,7 @@ def _row_groups(table: Table) -> list[list[Row]]:
     return groups
 
 
-def _table(table: Table, simulated: bool) -> str:
+def _table(table: Table, simulated: str) -> str:
     """The caption repeats that scores are simulated, because a table is copied out alone."""
     columns = ([row.cells[index] for row in table.rows] for index in range(len(table.columns)))
     caption = table.title if table.title.endswith(("?", ".")) else f"{table.title}."
@@ -103,7 +103,7 @@ def _table(table: Table, simulated: bool) -> str:
     )
     lines = [
         r"\begin{table}\centering\footnotesize",
-        rf"\caption{{{tex(caption)}{' Simulated scores.' * simulated}}}\smallskip",
+        rf"\caption{{{tex(caption)}{simulated}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{alignment}}}",
         r"\toprule",

@@ -20,7 +20,7 @@ from metadata.support.commands import THRESHOLD_MISSED, WRONG_USAGE, Command
 from metadata.support.errors import Problem, Refused
 
 THRESHOLDS = {
-    "alpha": "the labelers' overall ordinal alpha",
+    "alpha": "the labelers' overall ordinal alpha (nominal, for preferences)",
     "spearman": "any judge's overall Spearman",
     "score": "any system's overall score",
 }

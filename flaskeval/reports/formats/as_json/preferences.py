@@ -14,9 +14,10 @@ def preferences_json(report: Report) -> Json:
         "human": _systems(found.human, found.systems),
         "judges": {name: _systems(judge.standings, found.systems) for name, judge in judges},
         "counts": {"preferences": found.preferences, "pairs": found.pairs},
-        "agreement": sliced_json(found.agreement, _among),
+        "agreement": sliced_json(found.agreement, verdict_agreement_json),
         "judge_agreement": {
-            name: sliced_json(judge.agreement, _with_labelers) | {"self_agreement": _among(judge.self_agreement)}
+            name: sliced_json(judge.agreement, _with_labelers)
+            | {"self_agreement": verdict_agreement_json(judge.self_agreement)}
             for name, judge in judges
         },
         "position_bias": {name: sliced_json(judge.position, _position) for name, judge in judges},
@@ -61,7 +62,7 @@ def _record(record: Record) -> Json:
     }
 
 
-def _among(found: VerdictAgreement) -> Json:
+def verdict_agreement_json(found: VerdictAgreement) -> Json:
     return {
         "units": found.exact.units,
         "instances": found.exact.instances,

@@ -11,7 +11,10 @@ from metadata.support.errors import Problem, Refused
 
 
 class Command(ReportCommand):
-    help = "Report on a table of scores with the columns instance, rater and score. Needs no study and no database."
+    help = (
+        "Report on a table of scores (instance, rater, score) or of preferences (instance, system_a, system_b, rater, "
+        "winner). Needs no study and no database."
+    )
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -23,5 +26,5 @@ class Command(ReportCommand):
         self.check_destination(arguments)
         source, output = source_at(arguments["file"], arguments), arguments["output"]
         if output and Path(output).exists() and Path(output).samefile(arguments["file"]):
-            raise Refused(Problem("The report would overwrite the scores.", "Choose another --output.", output))
+            raise Refused(Problem("The report would overwrite the table.", "Choose another --output.", output))
         self.deliver_report(report_on_file(source, Options(**self.given_options(arguments))), arguments)

@@ -4,6 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from annotation.models import Study
 from annotation.studies import get_study
+from annotation.verdicts import kind_of
 from flaskeval.reports.beside import report_beside
 from flaskeval.reports.freezing import SCORES, freeze_report, frozen_file
 from flaskeval.reports.management.reporting import ReportCommand
@@ -26,7 +27,9 @@ class Command(ReportCommand):
         either.add_argument("--freeze", metavar="NAME", help="also keep this report, with its scores, under a new name")
         either.add_argument("--frozen", metavar="NAME", help="give the report that was kept under this name")
         either.add_argument("--list-frozen", action="store_true", help="list the reports that were kept")
-        group.add_argument("--scores", action="store_true", help="with --frozen: give its scores, as CSV")
+        group.add_argument(
+            "--scores", action="store_true", help="with --frozen: give its scores or preferences, as CSV"
+        )
 
     def handle(self, **arguments: Any) -> None:
         given = self.given_options(arguments)
@@ -43,7 +46,7 @@ class Command(ReportCommand):
             self.emit(self._listing(study), arguments["output"])
         elif arguments["freeze"] is not None:
             frozen = freeze_report(study, arguments["freeze"], Options(**given))
-            self.note(f"Frozen as {frozen.name}, with its scores (digest {frozen.digest}).")
+            self.note(f"Frozen as {frozen.name}, with its {kind_of(study).plural} (digest {frozen.digest}).")
             self._deliver_frozen(study, frozen.name, arguments)
         elif arguments["frozen"] is not None:
             self._deliver_frozen(study, arguments["frozen"], arguments)
@@ -55,7 +58,8 @@ class Command(ReportCommand):
     def _deliver_frozen(self, study: Study, name: str, arguments: dict[str, Any]) -> None:
         if arguments["scores"]:
             arguments = arguments | {"format": SCORES}
-        warning = "Simulated scores." * study.frozen_reports.filter(name=name, simulated=True).exists()
+        is_simulated = study.frozen_reports.filter(name=name, simulated=True).exists()
+        warning = f"Simulated {kind_of(study).plural}." * is_simulated
         self.deliver(lambda format_name: frozen_file(study, name, format_name).content, warning, arguments)
 
     def _listing(self, study: Study) -> list[str]:

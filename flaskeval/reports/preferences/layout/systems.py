@@ -125,6 +125,8 @@ def _skill_parts(name: str, scope: Scope, standings: Sliced[Standings]) -> list[
     groups = [table for skill, each in skills.items() for table in _group_tables(name, scopes[skill], each)]
     notes = [f"No strengths on {skill}: {why}." for skill, each in skills.items() if (why := each.strengths.reason)]
     notes += [_WITHIN_GROUPS] * bool(groups)
+    if any(len(each.rates.by_system) < len(strengths.rows) for each in skills.values()):
+        notes.append("A skill's strengths are centred on the systems compared on it, which are not always all of them.")
     matrices = [_matrix_part(f"Head to head on {skill}, from {name}", scopes[skill], skills[skill]) for skill in skills]
     return [
         Part([strengths, rates, *groups], f"By skill, from {name}", [chart], notes),

@@ -1,0 +1,101 @@
+"""What the card says of a study that compares responses, wherever that differs from one that scores them."""
+
+from annotation.models import Pair, Study
+from flaskeval.agreement import elo
+from flaskeval.cards.evidence import Evidence
+from flaskeval.cards.results import MOST_NAMED, labelers_in_words
+from flaskeval.cards.wording import figure, lines, listed, sentences
+from flaskeval.reports.preferences.results import PreferenceFigures
+from metadata.files.preferences import OVERALL
+from metadata.support.wording import counted
+
+
+def design(evidence: Evidence) -> str:
+    study, rubric = evidence.study, evidence.study.rubric
+    pairs = Pair.objects.filter(item__study=study, item__retired=False, is_sampled=True).count()
+    which = "every pair of its responses"
+    if study.pairs_per_instance:
+        which = f"at most {counted(study.pairs_per_instance, 'pair')} of its responses"
+    on = "overall"
+    if [skill.name for skill in evidence.skills] != [OVERALL]:
+        on = f"on each of its skills ({len(evidence.skills)} in all; rubric {rubric.name}, version {rubric.version})"
+    return (
+        f"For each instance the study compares {which} ({counted(pairs, 'pair')} in all), {on}; a preference names the "
+        "better response of a pair, or a tie."
+    )
+
+
+def labelers_task(evidence: Evidence) -> str:
+    seen = "A labeler saw the instruction and any context and reference answer, and"
+    if evidence.study.asks == Study.Asks.RANKING:
+        return f"{seen} ranked the responses on each criterion, with ties allowed. A ranking counts as all its pairs."
+    return f"{seen} chose the better of two responses, or a tie, on each criterion."
+
+
+def metrics(evidence: Evidence) -> str:
+    return lines(
+        "Systems: win rates, and Bradley-Terry strengths by maximum likelihood without a prior, on the Elo scale. "
+        "A tie is half a win for each side, and a judge's repeats together count as one preference.",
+        evidence.labelers_per_unit[1] > 1
+        and "Among labelers: raw agreement, and Krippendorff's alpha with each pair taken in both orientations.",
+        evidence.people
+        and evidence.judges
+        and "Judges against labelers: raw agreement and kappa, beside a held-out labeler's agreement.",
+        evidence.judges.here and "Position bias: the share of pairs whose verdict flips with the order.",
+    )
+
+
+def headlines(evidence: Evidence, found: PreferenceFigures) -> list[str]:
+    told = (_agreement(evidence, found), _judges(evidence, found), _flips(found), _strengths(evidence, found))
+    return [text for text in told if text]
+
+
+def _agreement(evidence: Evidence, found: PreferenceFigures) -> str:
+    overall, who = found.agreement.overall, labelers_in_words(evidence)
+    if not evidence.people:
+        return ""
+    if overall.exact.value is None:
+        return f"Agreement among the {who} could not be estimated ({overall.exact.reason})."
+    return (
+        f"Raw agreement among the {who} was {figure(overall.exact)} and Krippendorff's nominal alpha was "
+        f"{figure(overall.nominal)}, over {counted(overall.exact.units, 'pair')}."
+    )
+
+
+def _judges(evidence: Evidence, found: PreferenceFigures) -> str:
+    if found.judges and not evidence.people:
+        return "No human preferences were available to validate the automatic ones."
+    told = []
+    for name, judge in found.judges.items():
+        each, subject = judge.agreement.overall, f"The agreement of {name} with the {labelers_in_words(evidence)}"
+        if each.exact.value is None:
+            told.append(f"{subject} could not be estimated ({each.exact.reason}).")
+        elif each.ceiling.value is None:
+            told.append(f"{subject} was {figure(each.exact)} over {counted(each.exact.units, 'pair')}.")
+        else:
+            told.append(
+                f"{subject} was {figure(each.like_for_like)} over {counted(each.ceiling.units, 'pair')}, against "
+                f"{figure(each.ceiling)} for a held-out labeler."
+            )
+    return sentences(*told)
+
+
+def _flips(found: PreferenceFigures) -> str:
+    flips = {name: judge.position.overall.flips for name, judge in found.judges.items()}
+    told = [f"{figure(share)} for {name}" for name, share in flips.items() if share.value is not None]
+    return f"The share of pairs whose verdict flipped with the order was {listed(told)}." if told else ""
+
+
+def _strengths(evidence: Evidence, found: PreferenceFigures) -> str:
+    """A judge is chosen by coverage, not by outcome, so that the choice flatters no system."""
+    if not found.evaluators:
+        return ""
+    judge, standings = next(iter(found.evaluators.items()))
+    evaluator = judge or f"the {labelers_in_words(evidence)}"
+    evaluator += ", the judge that compared the most pairs," * bool(judge and len(found.judges) > 1)
+    strengths = standings.overall.strengths
+    if strengths.reason:
+        return f"The preferences from {evaluator} gave no Bradley-Terry strengths: {strengths.reason}."
+    told = [f"{figure(elo(strengths.by_system[name]), 0)} for {name}" for name in standings.overall.order]
+    values = f"ranged from {told[-1]} to {told[0]}" if len(told) > MOST_NAMED else f"was {listed(told)}"
+    return f"On the Elo scale, the Bradley-Terry strength from {evaluator} {values}."
