@@ -27,7 +27,7 @@ export function drawStep(steps, cursor, entries, submitWord) {
   showResponses(step.responses.length ? step : steps.findLast(({ responses }) => responses.length));
   for (const { response, pressed, text } of options) if (response) setBadge(response, pressed ? text : "");
 
-  const left = steps.filter((each) => !each.isDone(entries)).length;
+  const left = steps.filter((each) => !each.isDone(entries)).length - Boolean(step.canConclude?.(entries));
   byId("submit").classList.toggle("primary", !left);
   byId("submit").replaceChildren(...(left ? [`${left} to go`] : [submitWord, make("kbd", {}, "Enter")]));
   byId("comment-button").classList.toggle("filled", Boolean(entries.comment));

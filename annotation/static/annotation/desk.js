@@ -136,7 +136,7 @@ async function fetchNext() {
 }
 
 async function submit() {
-  if (isOpen(steps[cursor]) && steps[cursor].conclude) edit(steps[cursor].conclude);
+  if (steps[cursor].canConclude?.(draft.entries)) edit(steps[cursor].conclude);
   if (steps.some(isOpen)) return moveTo(steps.findIndex(isOpen));
   const intent = sheet.edition ? "revise" : "submit";
   draft.keep(intent);

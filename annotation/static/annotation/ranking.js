@@ -66,9 +66,8 @@ export function rankingStep(responses, skill, name) {
     },
     // The last place goes without saying. It is filled only on Enter: were it filled at once, the
     // letter of someone who types them all would land on the next skill, as its best response.
-    conclude(entries) {
-      if (unranked(entries).length === 1) toggle(entries, unranked(entries)[0]);
-    },
+    canConclude: (entries) => unranked(entries).length === 1,
+    conclude: (entries) => toggle(entries, unranked(entries)[0]),
     takeBack(entries) {
       if (tying) tying = false;
       else write(entries, without(read(entries), read(entries).flat().at(-1)));
