@@ -4,32 +4,23 @@ import json
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from annotation.models import Assignment, EarlierScore, Panel, Score
 from annotation.studies import create_study
 from metadata.importing import import_instances, import_responses
+from metadata.rubrics import import_rubric
 from tests.cast import PASSWORD, SKILLS, jsonl, label, let_claims_run_out, make_labelers, make_study
+from tests.desk import DESK, barriers, marks, press
 from tests.servers import serving
 
-DESK = "/studies/study/label/"
 AWKWARD = [
     "List<String> x; <button>OK</button> a*b*c &amp; <img src=x onerror=alert(1)>",
     "  /\\_/\\\n ( o.o )\n  > ^ <\n\n\n    def f():\n\treturn 1\n",
     "```python\nprint(1)\n```\n$x^2$ ![i](http://remote.invalid/i.png) right\u202eleft",
     "\u200b",
 ]
-
-
-def press(page, keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def marks(page):
-    return page.locator("#picker .mark").all_inner_texts()
 
 
 def values():
@@ -99,7 +90,7 @@ def test_touch_on_a_phone_is_complete_and_accessible(study, labelers, page_of):
     for key in "54n321":
         page.tap(f"#option-{key}")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert not [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")]
+    assert not barriers(page)
     page.dblclick("#submit")
     expect(page.locator("#tally")).to_have_text("1 of 4")
     assert values() == [5, 4, None, 3, 2, 1]
@@ -112,7 +103,7 @@ def test_entries_come_back_in_another_browser(desk, labelers, page_of):
     other.goto(DESK)
     assert marks(other)[:3] == ["3", "N/A", "·"]
     expect(other.locator("#step-title")).to_have_text("Conciseness of response A")
-    assert not [v["id"] for v in Axe().run(other).response["violations"] if v["impact"] in ("serious", "critical")]
+    assert not barriers(other)
 
 
 def test_a_failed_save_is_plain_to_see_and_is_retried(desk):
@@ -208,3 +199,30 @@ def test_a_sensitive_instance_is_announced_and_can_be_left_to_others(labelers, p
     page.click("text=Leave them out for me")
     expect(page.locator("#idle-title")).to_have_text("You are done")
     assert Assignment.objects.filter(slot__isnull=False).count() == 1
+
+
+@pytest.mark.parametrize(
+    ("scale", "keys", "scores"),
+    [
+        (range(2), "012n10", [0, 1, None, 1, 0]),
+        (range(1, 11), "0915n", [10, 9, 1, 5, None]),
+        (range(-2, 3), "13524", [-2, 0, 2, -1, 1]),
+    ],
+)
+def test_any_scale_is_in_sight_and_on_the_keys(labelers, page_of, tmp_path, scale, keys, scores):
+    levels = dict.fromkeys(scale, "Some of its claims have support, and the others have none.")
+    skills = [{"name": f"Use of passage {n}", "question": "Is it used well?", "levels": levels} for n in range(5)]
+    (path := tmp_path / "own.json").write_text(json.dumps({"skills": skills}))
+    import_rubric(path, "own")
+    instance = {"skills": [skill["name"] for skill in skills], "context": "A retrieved passage. " * 900}
+    make_study(instances=[instance], systems=["only"], labelers=labelers, rubric="own")
+    page = page_of(labelers[0])
+    page.goto(DESK)
+    for part in [*page.locator(".option").all(), *page.locator(".text").all()]:
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert page.locator("#context").bounding_box()["height"] > 350
+    press(page, ["x", " "])
+    page.wait_for_function("() => document.getElementById('context').scrollTop > 0")
+    press(page, [*keys, "Enter"])
+    expect(page.locator("#idle-title")).to_have_text("You are done")
+    assert values() == scores
