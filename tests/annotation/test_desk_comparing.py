@@ -86,7 +86,7 @@ def test_a_ranking_is_its_letters_best_first(desk_of):
     press(page, [*"ca", "Delete", *"bad", "Backspace", *"adac", *"c=a"])
     expect(page.locator("#saving")).to_have_text("Saved")
     page.reload()
-    expect(page.locator("#steps .mark")).to_have_text(["B › D › A › C", "A=C", "·"])
+    expect(page.locator("#steps .mark")).to_have_text(["B › D › A › C", "C=A", "·"])
     press(page, [*".", *"dcb", "Enter"])
     expect(page.locator("#tally")).to_have_text("1 of 2")
     merits = [{"b": 4, "d": 3, "a": 2, "c": 1}, {"a": 2, "c": 2, "b": 1, "d": 1}, {"d": 4, "c": 3, "b": 2, "a": 1}]
