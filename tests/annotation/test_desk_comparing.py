@@ -52,6 +52,8 @@ def test_the_response_picked_on_the_screen_is_the_stored_winner(desk_of):
         assert left["x"] < right["x"]
         press(page, [max(shown, key=shown.get), "t", {"a": "1", "b": "2"}[min(shown, key=shown.get)]])
     assert not barriers(page)
+    loaded = page.evaluate("performance.getEntriesByType('resource').map((file) => file.toJSON())")
+    assert 10_000 < sum(file["decodedBodySize"] for file in loaded if "/static/" in file["name"]) <= 100_000
     press(page, ["Enter"])
     expect(page.locator("#tally")).to_have_text("1 of 2")
     assert [list(stored(skill).values()) for skill in SKILLS] == [["b"] * 6, ["tie"] * 6, ["a"] * 6]
