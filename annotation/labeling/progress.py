@@ -21,10 +21,10 @@ _WORDS = {
         "The instances that still need a labeler are held by others. One may come back, and this page keeps looking.",
     ),
     "between rounds": ("The pilot is done for you", "The main round opens when the researchers have read the results."),
-    "finished": ("You are done", "There is nothing more for you to score. Thank you."),
+    "finished": ("You are done", "There is nothing more for you to label. Thank you."),
     "not passed": (
         "Thank you for trying",
-        "Your practice scores were too far from the known ones for this study, so it has no work for you.",
+        "Your practice answers were too far from the known ones for this study, so it has no work for you.",
     ),
     "draft": ("Not open yet", "The researchers have not launched this study. This page keeps looking."),
     "paused": ("Paused", "The researchers have paused this study. Your entries are kept, and this page keeps looking."),
