@@ -10,9 +10,9 @@ from metadata.support.wording import counted
 
 
 class Rule(Enum):
-    NAMED = "the skills that they name"
-    UNTAGGED = "they name none"
-    TAGGED_FOR_ANOTHER = "their tags are for another rubric"
+    NAMED = "tagged for this rubric"
+    UNTAGGED = "without skill tags"
+    TAGGED_FOR_ANOTHER = "tagged for another rubric"
 
 
 class SkillChoice:
@@ -49,11 +49,11 @@ def skill_notes(study: Study) -> list[str]:
     if rubric.is_small and (size := rubric.skills.count()) > 1 and not has_subquestions:
         tags = list(study.items.values_list("instance__skills", flat=True))
         for rule, count in Counter(map(SkillChoice(rubric, tags).rule, tags)).most_common():
-            given = rule.value if rule is Rule.NAMED else f"all {size} skills of {rubric}, since {rule.value}"
-            notes.append(f"Instances that get {given}: {count:,}.")
+            given = "only the skills named" if rule is Rule.NAMED else f"all {size} skills of {rubric}"
+            notes.append(f"Scored on {given}: {counted(count, 'instance')} {rule.value}.")
     if rubric.needs_context and (bare := study.items.filter(instance__context="").count()):
         notes.append(
             f"{rubric} asks about the context, which is missing from {counted(bare, 'instance')} of "
-            f"{study.items.count():,}. Import a `context` column and make the study again, or expect N/A there."
+            f"{study.items.count():,}. Import a context column and make the study again, or expect N/A there."
         )
     return notes

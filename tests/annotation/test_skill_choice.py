@@ -29,15 +29,15 @@ def test_an_instance_gets_the_skills_it_names_or_else_all(own):
     given, notes = skills_given(own(), [], ["Wit"], ["Completeness"])
     assert given == [OWN, ["Wit"], ["Completeness"]]
     assert notes == [
-        "Instances that get the skills that they name: 2.",
-        "Instances that get all 3 skills of own v1, since they name none: 1.",
+        "Scored on only the skills named: 2 instances tagged for this rubric.",
+        "Scored on all 3 skills of own v1: 1 instance without skill tags.",
     ]
 
 
 def test_tags_for_another_rubric_choose_nothing_even_where_a_name_is_shared(own):
     given, notes = skills_given(own(), ["Factuality", "Completeness"], ["Completeness"], ["Tone", "Completeness"])
     assert given == [OWN, OWN, ["Tone", "Completeness"]]
-    assert notes[0] == "Instances that get all 3 skills of own v1, since their tags are for another rubric: 2."
+    assert notes[0] == "Scored on all 3 skills of own v1: 2 instances tagged for another rubric."
 
 
 def test_every_instance_gets_the_one_overall_skill():
