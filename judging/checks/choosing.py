@@ -36,7 +36,7 @@ _DENIED = re.compile(
 )
 # A label is plainer than an option's words, so only a denial that points at it counts.
 _LABEL_DENIED_BEFORE = re.compile(
-    r"\b(?:incorrect|wrong|eliminated?|rule[sd]? out)\b"
+    r"\b(?:incorrect|wrong|none of|eliminated?|rule[sd]? out)\b|\b(?-i:[A-Z])\)?,? (?:or|and) \Z"
     r"|(?:\b(?:not|never|cannot|neither|nor|if|whether)|n't)(?: \S+){0,4} \Z",
     re.IGNORECASE,
 )
@@ -44,6 +44,7 @@ _LABEL_DENIED_AFTER = re.compile(r"\b(?:incorrect|wrong|false|ruled out|eliminat
 _DENIED_JUST_BEFORE = re.compile(r"\b(?:incorrect|wrong|if|whether|not|n't)(?: (?:the|a|an))? \Z", re.IGNORECASE)
 _JOINED = re.compile(r" ?(?:,|/|&|,? ?(?:and|or)\b) ?")
 _ENDS_A_LETTER = re.compile(r" ?(?:\Z|[\n.,;!\"。]| - |\(|(?:because|since|as|and|or)\b)")
+_CONCLUDES = re.compile(r"\b(?:Therefore|Thus|Hence|So|In conclusion)\b")
 _SENTENCE_END = re.compile(r"(?<=\w\w[.!?]) |\n")
 
 
@@ -132,7 +133,7 @@ class _Reading:
 
     def opening(self, is_key: bool) -> str | None:
         """The label or option that the text starts with, unless it goes on to list the others."""
-        first = self.mentions.get(0)
+        first = self.mentions.get(0) or self._introduced()
         if first is None:
             return self._option_at(0)
         rest = self.text[first.end :]
@@ -142,11 +143,19 @@ class _Reading:
             return None
         if first.is_quoted and re.match(r" is (?:incorrect|wrong|not (?:the )?(?:correct|right))", rest):
             return None
-        later = [each.letter for each in self.marked if each.start and self.text[each.start - 1] == "\n"]
+        later = [each.letter for each in self.marked if each.start > first.start and self.text[each.start - 1] == "\n"]
         return None if first.letter == "A" and later[:1] == ["B"] else first.letter
 
+    def _introduced(self) -> _Mention | None:
+        """The first label, if it completes a sentence: “The valid conclusion is: B) …”."""
+        if not self.marked:
+            return None
+        before = self.text[: self.marked[0].start].rstrip()
+        is_denied = _LABEL_DENIED_BEFORE.search(f"{self._sentence(len(before))[0]} ")
+        return self.marked[0] if before.endswith((" is", " is:", " be", " be:")) and not is_denied else None
+
     def only_one_named(self) -> str | None:
-        """The one option that the first sentence names, or else the whole text, with no denial around it."""
+        """The one option that the conclusion names, or else the first sentence, or else all, and that is not denied."""
         named = [(each.start, each.end, each.letter) for each in self.marked]
         spans = [(*found.span(), letter) for letter, text in self.texts.items() for found in text.finditer(self.text)]
         kept = 0, 0
@@ -158,7 +167,10 @@ class _Reading:
         # An opening label with its text gets here only as the head of a list.
         heads_a_list = 0 in self.mentions and self.mentions[0].is_quoted
         first_sentence = 0 if heads_a_list else len(self._sentence(0)[1])
-        for within in ([each for each in named if each[0] < first_sentence], named):
+        conclusion = max((found.start() for found in _CONCLUDES.finditer(self.text)), default=len(self.text))
+        scopes = (conclusion, conclusion + len(self._sentence(conclusion)[1])), (0, first_sentence), (0, len(self.text))
+        for low, high in scopes:
+            within = [each for each in named if low <= each[0] < high]
             if len({letter for *_, letter in within}) == 1:
                 start, end, letter = min(within, key=lambda each: (each[0], -each[1]))
                 before, after = self._sentence(start)[0], self._sentence(end)[1]
@@ -166,7 +178,8 @@ class _Reading:
                     is_denied = _LABEL_DENIED_BEFORE.search(before) or _LABEL_DENIED_AFTER.search(after)
                 else:
                     is_denied = _DENIED.search(f"{before} {after}")
-                return None if is_denied or after.endswith("?") else letter
+                if not (is_denied or after.endswith("?")):
+                    return letter
         return None
 
     def _bare_letter(self, at: int) -> _Mention | None:

@@ -26,6 +26,7 @@ def beside_figures(here: Units, other: Units, seed: int, same_scale: bool) -> Be
     scores: dict[str | None, dict[str, Pair]] = {}
     if same_scale:
         alike = [name for name in judges if (name in here.on_scale) == (name in other.on_scale)]
+        alike = [name for name in alike if name not in here.checks | other.checks]  # They read no rubric.
         scores[None] = _scores(here, here.human, other.human)
         scores |= {name: _scores(here, here.judges[name], other.judges[name]) for name in alike}
     return BesideFigures(
