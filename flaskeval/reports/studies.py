@@ -19,6 +19,7 @@ from flaskeval.reports.report import Options, Origin, Report
 from flaskeval.reports.scores import ScoreTable
 from flaskeval.reports.study_scores import reported, score_table, tag_answers
 from flaskeval.reports.study_settings import has_anonymous_raters
+from judging.checks.offers import reach_notes
 from judging.queries import failed_calls_by_skill, family_warnings, judge_settings, style_pairs
 
 
@@ -72,7 +73,11 @@ def _origin(study: Study, options: Options, aliases: dict[str, str]) -> Origin:
         for judge, calls in failed_calls_by_skill(study).items()
         if is_reported(judge)
     }
-    notes = [*panel_notes(study, aliases, with_excluded=options.with_excluded), *family_warnings(study)]
+    notes = [
+        *panel_notes(study, aliases, with_excluded=options.with_excluded),
+        *family_warnings(study),
+        *reach_notes(study),
+    ]
     if any(failed.values()) and any(options.filters[name] for name in options.filters.keys() - {"judge", "skill"}):
         notes.append("Counts of failed calls follow only the judge and skill filters.")
     return Origin(

@@ -82,7 +82,7 @@ CHECKS = {
     ),
     "exact-match": Check(
         "Exact match",
-        "Whether the whole response is the reference answer, case and spacing aside",
+        "Whether the whole response is the reference answer, but for case, spacing and a full stop",
         "a reference answer",
         _exact,
     ),

@@ -175,9 +175,10 @@ class _Reading:
                 start, end, letter = min(within, key=lambda each: (each[0], -each[1]))
                 before, after = self._sentence(start)[0], self._sentence(end)[1]
                 if start in self.mentions and self.mentions[start].is_marked:
-                    is_denied = _LABEL_DENIED_BEFORE.search(before) or _LABEL_DENIED_AFTER.search(after)
+                    is_denied = bool(_LABEL_DENIED_BEFORE.search(before) or _LABEL_DENIED_AFTER.search(after))
+                    is_denied |= self._has_company(self.mentions[start])
                 else:
-                    is_denied = _DENIED.search(f"{before} {after}")
+                    is_denied = bool(_DENIED.search(f"{before} {after}"))
                 if not (is_denied or after.endswith("?")):
                     return letter
         return None

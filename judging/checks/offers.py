@@ -10,6 +10,7 @@ from django.db.models import Count
 from annotation.models import Score, Study
 from judging.checks import CHECKS, Check
 from metadata.models import Instance
+from metadata.support.wording import counted
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,19 @@ def offers(study: Study) -> list[Offer]:
     checked = dict(scores.values_list("rater__check_judge__kind").annotate(Count("criterion__item", distinct=True)))
     total, reach = _reach(study)
     return [Offer(kind, check, reach[kind], total, checked.get(kind, 0)) for kind, check in CHECKS.items()]
+
+
+def reach_notes(study: Study) -> list[str]:
+    """For the report, whose table has no row for an instance that nobody scored."""
+    kinds = study.raters.filter(excluded_reason="", check_judge__isnull=False).values_list("name", "check_judge__kind")
+    if not kinds:
+        return []
+    total, reach = _reach(study)
+    return [
+        f"{name} applies to {reach[kind]:,} of the study's {counted(total, 'instance')}. The others have no result."
+        for name, kind in kinds
+        if reach[kind] < total
+    ]
 
 
 def _reach(study: Study) -> tuple[int, Counter[str]]:

@@ -71,6 +71,7 @@ def test_different_numbers_never_match(first, second):
         ("Rome is old. York is small. Therefore, the capital is Paris.", "B"),
         ("The wrong one is: A) Rome", None),
         ("Therefore, none of the options (A, B, or C) fits.", None),
+        ("So it is either option C or D.", None),
         ("So \\boxed{C}", "C"),
         ("答案是B。", "B"),
         ("A good question, which I cannot answer.", None),

@@ -69,6 +69,7 @@ def test_multiple_choice_in_the_report_and_after_an_export(db):
     study = cast.make_study(instances=[STATED[0] | {"skills": ["Factuality"]}, *STATED[1:]])
     done = run_check(study, "multiple-choice")
     assert (done.scored, done.unreadable, done.unmeasured) == (4, 2, 2)
+    assert "applies to 2 of the study's 3 instances" in " ".join(report_on_study(study, Options()).notes)
     exported = Source("scores.csv", "".join(export_scores(study)).encode())
     for report in (report_on_study(study, Options()), report_on_file(exported, Options())):
         found = report.checks["Multiple choice"].by_system
