@@ -106,7 +106,8 @@ class Loader(ABC, Generic[Row]):
         return set(self.study.items.filter(retired=False).values_list("pk", flat=True))
 
     def _placed(self, rows: list[Row], faults: Faults) -> list[tuple[Row, Place]]:
-        units, placed = Units(self.study), []
+        units = Units(self.study)
+        placed: list[tuple[Row, Place]] = []
         for row in rows:
             try:
                 row, places = self.places(row, units)
@@ -125,15 +126,14 @@ class Loader(ABC, Generic[Row]):
         fields = ("rater__name", "run", *self.place_fields, self.kind.value)
         values = {tuple(key): value for *key, value in stored.values_list(*fields)}
         new = []
-        for entry in placed:
-            row, place = entry
+        for row, place in placed:
             key, value = (row.rater, row.run, *place), getattr(row, self.column)
             try:
                 rater = raters.find(row)
                 if key not in values:
                     raters.check_may_gain(rater, row)
                     values[key] = value
-                    new.append(entry)
+                    new.append((row, place))
                 elif values[key] != value:
                     message = f"'{row.rater}' has already given {self.contradiction(row, values[key])}."
                     raise BadRow(self.column, message, "Correct the file, or load it under another rater's name.")
@@ -147,9 +147,10 @@ class Loader(ABC, Generic[Row]):
             return None if time is None else connection.ops.adapt_datetimefield_value(datetime.fromtimestamp(time, UTC))
 
         fields = ("rater", "criterion", "run", "comment", "seconds", "created_at", *self.own_fields)
+        own_values = self.own_values(new)
         rows = [
             (rater_ids[row.rater], place[0], row.run, row.comment, row.seconds, moment(row.time), *own)
-            for (row, place), own in zip(new, self.own_values(new), strict=True)
+            for (row, place), own in zip(new, own_values, strict=True)
         ]
         doing = f"Storing {self.kind.plural}"
         insert_rows(self.kind.model, rows, fields, lambda done: progress.step(doing, done, len(rows)))

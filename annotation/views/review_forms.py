@@ -17,10 +17,10 @@ class KnownScoreForm(forms.Form):
 
     def __init__(self, unit: ReadUnit, study: Study, data: Any = None) -> None:
         if isinstance(unit, ComparedUnit):
-            choices, known = outcomes_of(unit.pair), unit.known and unit.known.winner
+            choices, known = outcomes_of(unit.pair), unit.known.winner if unit.known else ""
         else:
             choices = {str(each): str(each) for each in (*study.rubric.scale, NOT_APPLICABLE)}
-            known = unit.known and shown(unit.known.value)
+            known = shown(unit.known.value) if unit.known else ""
         initial = {"score": known, "reason": unit.known.reason} if unit.known else {}
         super().__init__(data, prefix="{}-{}".format(*unit.ids), initial=initial)
         self.unit, self._noun = unit, study.verdict

@@ -128,7 +128,7 @@ def read_preferences(source: Source) -> PreferenceFile:
                 continue
             row = understood.in_order()
             is_one_order = row.kind == "judge" and not row.when_a_first
-            key = (*row[1:5], row.skill, row.subquestion, row.run)
+            key: tuple[object, ...] = (*row[1:5], row.skill, row.subquestion, row.run)
             earlier = (swapped if is_one_order and row is not understood else found).setdefault(key, row)
             if earlier is not row:
                 repeated += 1
@@ -206,10 +206,11 @@ def _check_repeat(row: PreferenceRow, earlier: PreferenceRow, table: Table) -> N
 
 
 def _from_both_orders(a_first: PreferenceRow, b_first: PreferenceRow) -> PreferenceRow:
+    reasons = ((a_first.system_a, a_first.comment), (a_first.system_b, b_first.comment))
     return a_first._replace(
         line=min(a_first.line, b_first.line),
         winner=reconciled(a_first.winner, b_first.winner),
         when_a_first=a_first.winner,
         when_b_first=b_first.winner,
-        comment="\n\n".join(dict.fromkeys(filter(None, (a_first.comment, b_first.comment)))),
+        comment="\n\n".join(f"With {first} shown first: {reason}" for first, reason in reasons if reason),
     )

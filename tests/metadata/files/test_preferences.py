@@ -42,8 +42,9 @@ def test_turning_a_row_turns_both_of_its_orders():
 
 
 def test_a_judge_s_row_for_each_order_makes_one_verdict():
-    file = read(f"{HEADER}\n1,y,x,j,a\n1,x,y,j,a\n2,y,x,j,a\n", judges=("j",))
+    file = read(f"{HEADER},comment\n1,y,x,j,a,Neat.\n1,x,y,j,a,Fine.\n2,y,x,j,a,\n", judges=("j",))
     assert [(row.winner, row.when_a_first, row.when_b_first) for row in file.rows] == [("tie", "a", "b"), ("b", "", "")]
+    assert file.rows[0].comment == "With x shown first: Fine.\n\nWith y shown first: Neat."
     assert "both orders" in file.notes[0]
 
 
