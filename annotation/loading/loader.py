@@ -25,7 +25,7 @@ from metadata.importing.progress import Progress
 from metadata.support.bulk import insert_rows
 from metadata.support.errors import Refused
 
-Row = TypeVar("Row", ScoreRow, PreferenceRow)
+Row = TypeVar("Row", bound=ScoreRow | PreferenceRow)
 Place = tuple[int, ...]  # A criterion, then the response or the two responses.
 
 
