@@ -79,6 +79,8 @@ def _type(key: str, kind: object) -> str:
 
 def _limit(cell: str) -> int:
     cure = "Write a whole number from 1 up, or leave it empty."
+    if re.search(r"[0-9][.,\s][0-9]{3}", cell):
+        raise BadCell(f"{quoted(cell)} may have a mark for thousands.", "Write only the digits.")
     if not (limit := cells.number(cells.text(cell), cure)).is_integer() or not 1 <= limit <= _LONGEST_LIMIT:
         raise BadCell(f"{quoted(cell)} is not a length.", cure)
     return int(limit)
@@ -125,7 +127,7 @@ def read_expectations(written: Mapping[str, str | None]) -> Expects:
 def consistent(expects: Expects) -> Expects:
     """With the correct choice as a letter."""
     if expects.get("min_words", 0) > expects.get("max_words", _LONGEST_LIMIT):
-        raise BadExpectations({"min_words": ("It is more than max_words, so nothing could pass.", "Correct either.")})
+        raise BadExpectations({"min_words": ("It is above the most words allowed, so nothing could pass.", "Correct either.")})
     if not (answer := expects.get("correct_choice")):
         return expects
     choices = expects.get("choices", [])

@@ -103,6 +103,7 @@ def test_expectations_survive_the_correction_form(admin, client_of):
         ({"choices": "x | y", "correct_choice": "C"}, "correct_choice"),
         ({"choices": [1, 2], "correct_choice": 1}, "correct_choice"),
         ({"json_keys": "age: whole"}, "json_keys"),
+        ({"max_words": "1.000"}, "max_words"),
         ({"max_words": 2.5}, "max_words"),
         ({"min_words": 9, "max_words": 3}, "min_words"),
         ({"must_contain": '["a", "b"'}, "must_contain"),
