@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection
 from string import ascii_uppercase as LETTERS
+from typing import Any
 
 from metadata.files.expectations import PARSERS, Expects
 from metadata.models import Instance
@@ -25,8 +26,9 @@ def differences(first: Expects, second: Expects) -> list[str]:
 def checked(instances: Collection[Instance]) -> dict[int, dict[str, str]]:
     """By instance, each expectation that a stored result rests on, stated or not, with the name of a study."""
     found: dict[int, dict[str, str]] = defaultdict(dict)
-    for _, answers in checked_wanted.send(Instance, instances=instances):
-        for pk, name, study in answers or ():
+    answers: list[tuple[Any, Any]] = [*checked_wanted.send(Instance, instances=instances)]
+    for _, fixed in answers:
+        for pk, name, study in fixed:
             found[pk][name] = study
     return found
 

@@ -45,7 +45,7 @@ class CorrectionForm(forms.Form):
             field = self.fields[name]
             assert isinstance(field, forms.MultipleChoiceField)
             field.choices = [(choice, choice) for choice in dict.fromkeys([*usual, *self.initial[name]])]
-        self.initial |= as_cells(instance.expects)
+        self.initial.update(as_cells(instance.expects))
         for name, label in LABELS.items():
             widget = forms.Textarea({"rows": 2}) if name in ("choices", "json_keys", "starts_with") else None
             self.fields[name] = forms.CharField(

@@ -12,7 +12,7 @@ from annotation.verdicts import SCORES
 from metadata.files import Source
 from metadata.files.metrics import OWN
 from metadata.files.preferences import holds_preferences
-from metadata.files.scores import ScoreRow, read_scores
+from metadata.files.scores import ScoreRow, read_scores, whole_response_judges
 from metadata.importing.progress import SILENT, Progress
 from metadata.support.errors import Refused
 
@@ -37,6 +37,7 @@ class _ScoreLoader(Loader[ScoreRow]):
                 raise
             cure = "Make a study that compares (create_study --ask pairs), and load it there (import_preferences)."
             raise source.refusal("This is a table of preferences, and the study collects scores.", cure) from None
+        self._whole_response_judges = whole_response_judges(file.rows)
         return file.rows, file.notes
 
     def place(self, row: ScoreRow, units: Units) -> Place:
@@ -49,8 +50,7 @@ class _ScoreLoader(Loader[ScoreRow]):
 
     def places(self, row: ScoreRow, units: Units) -> tuple[ScoreRow, Iterable[Place]]:
         """A judge's result for a whole response goes to each of its criteria, and is no score on the rubric."""
-        is_for_the_response = row.kind == Rater.Kind.JUDGE and not (row.skill or row.subquestion)
-        if not is_for_the_response or len(criteria := units.criteria(row.instance)) < 2:
+        if row.rater not in self._whole_response_judges or len(criteria := units.criteria(row.instance)) < 2:
             return super().places(row, units)
         response = units.response(row.instance, row.system)
         row = row._replace(scale=OWN, seconds=row.seconds and row.seconds / len(criteria))

@@ -3,16 +3,16 @@
 from collections import defaultdict
 
 from metadata.files.metrics import OWN
-from metadata.files.scores import ScoreRow
+from metadata.files.scores import ScoreRow, whole_response_judges
 
 
 def on_every_skill(rows: list[ScoreRow]) -> list[ScoreRow]:
-    """A judge's row that names no skill goes to each skill that others scored there, so that the two can be correlated.
+    """Where a judge names no skills, its row goes to each that others scored there, so that they can be correlated.
 
     Spread over several it is no score on the rubric. On an instance that nobody scored by skill, it keeps no skill,
     unless the table has only one.
     """
-    if not any(row.kind == "judge" and not row.skill for row in rows):
+    if not (judges := whole_response_judges(rows)):
         return rows
     criteria: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for row in rows:
@@ -23,7 +23,7 @@ def on_every_skill(rows: list[ScoreRow]) -> list[ScoreRow]:
         return rows
     placed = []
     for row in rows:
-        if row.kind == "human" or row.skill or row.subquestion:
+        if row.rater not in judges:
             placed.append(row)
             continue
         places = every if len(every) == 1 else criteria.get(row.instance, {("", "")})

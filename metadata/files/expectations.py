@@ -127,7 +127,9 @@ def read_expectations(written: Mapping[str, str | None]) -> Expects:
 def consistent(expects: Expects) -> Expects:
     """With the correct choice as a letter."""
     if expects.get("min_words", 0) > expects.get("max_words", _LONGEST_LIMIT):
-        raise BadExpectations({"min_words": ("It is above the most words allowed, so nothing could pass.", "Correct either.")})
+        raise BadExpectations(
+            {"min_words": ("It is above the most words allowed, so nothing could pass.", "Correct either.")}
+        )
     if not (answer := expects.get("correct_choice")):
         return expects
     choices = expects.get("choices", [])

@@ -93,6 +93,12 @@ def read_scores(source: Source) -> ScoreFile:
     return ScoreFile(rows, notes)
 
 
+def whole_response_judges(rows: list[ScoreRow]) -> set[str]:
+    """Those that name no skill in any row. Another judge's empty skill is more likely a slip."""
+    judged = {(row.rater, bool(row.skill or row.subquestion)) for row in rows if row.kind == "judge"}
+    return {rater for rater, _ in judged if (rater, True) not in judged}
+
+
 def _check_verdicts(table: VerdictTable, firsts: dict[str, ScoreRow], rows: list[ScoreRow]) -> None:
     """A word is safe to count as 1 or 0 only where no score of a rubric could be meant."""
     others = {row.rater: row for row in rows if row.rater in firsts and row.score not in (0, 1, None)}

@@ -71,6 +71,12 @@ def test_a_check_is_never_taken_for_scores_on_the_rubric(scale, low, high, resul
     assert "check" not in raters
 
 
+def test_one_missing_skill_does_not_make_a_judge_a_metric(study):
+    rows = [TESTS[0] | {"score": 4, "skill": "Factuality"}, TESTS[0] | {"score": 4, "instance": "q2"}]
+    with pytest.raises(Refused, match="line 2, field 'skill'"):
+        import_scores(cast.jsonl(rows), study)
+
+
 def test_a_metric_has_a_mean_and_no_pass_at_k():
     rows = [row | {"score": row["run"] / 10} for row in TESTS]
     found = report_on_file(cast.jsonl(rows), Options()).checks["tests"]
