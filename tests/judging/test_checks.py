@@ -140,3 +140,17 @@ def test_a_study_that_compares_has_no_checks(db):
     assert offers(study) == []
     with pytest.raises(Refused, match="compares responses"):
         run_check(study, "exact-match")
+
+
+def test_the_api_corrects_expectations(admin, client_of):
+    cast.make_dataset(instances=1)
+    address = f"/api/v1/datasets/data/instances/{Instance.objects.get().pk}/"
+
+    def patch(expects):
+        return client_of(admin).patch(address, {"expects": expects}, content_type="application/json")
+
+    assert patch({"choices": [1.5, "x"], "correct_choice": "x"}).json()["expects"] == {
+        "choices": ["1.5", "x"],
+        "correct_choice": "B",
+    }
+    assert [patch(bad).status_code for bad in ({"pattern": "a+"}, {"max_words": [1]})] == [400, 400]
