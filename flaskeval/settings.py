@@ -18,6 +18,7 @@ FLASKEVAL_HOME = data_folder()
 FLASKEVAL_URL = env.str("FLASKEVAL_URL", "").rstrip("/")
 SECRET_KEY = env.str("FLASKEVAL_SECRET_KEY", "") or secret_key(FLASKEVAL_HOME)
 DEBUG = False
+FLASKEVAL_PROXIES = env.int("FLASKEVAL_PROXIES", 0)
 
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if FLASKEVAL_URL:
