@@ -27,6 +27,24 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Event',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.DateTimeField(auto_now_add=True)),
+                ('actor', models.TextField(blank=True, help_text="An account, or a command's system user. Blank if not signed in.")),
+                ('via', models.CharField(choices=[('page', 'Page'), ('api', 'API'), ('command', 'Command')], max_length=10)),
+                ('did', models.CharField(choices=[('imported', 'Imported'), ('exported', 'Exported'), ('excluded', 'Excluded'), ('put back', 'Put back'), ('deleted', 'Deleted'), ('erased', 'Erased'), ('created', 'Created'), ('changed', 'Changed')], max_length=10)),
+                ('what', models.TextField()),
+                ('person', models.TextField(blank=True, help_text='The account or rater that it was done to.')),
+                ('detail', models.TextField(blank=True)),
+                ('study_pk', models.BigIntegerField(db_index=True, help_text='A later study may take the same name.', null=True)),
+                ('study_name', models.CharField(blank=True, max_length=100)),
+            ],
+            options={
+                'ordering': ['-pk'],
+            },
+        ),
+        migrations.CreateModel(
             name='Instance',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

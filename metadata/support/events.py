@@ -1,0 +1,74 @@
+"""The audit log: one function by which an action records who did what.
+
+    with transaction.atomic():
+        ...
+        record(Did.EXCLUDED, "a rater", study=study, person=rater.name, detail=reason)
+
+Call it in the transaction of the write, so that a refusal or a dry run leaves no entry. A person's name goes in
+`person` and nowhere else: that is where erasure looks for it.
+"""
+
+import getpass
+import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from django.http import HttpRequest, HttpResponseBase
+
+from metadata.models import Event
+
+if TYPE_CHECKING:
+    from annotation.models import Study
+
+Did = Event.Did
+
+# The request and not its user, whom the API knows only later and whom most requests never need for this.
+_request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
+
+
+def record(did: Did, what: str, *, study: "Study | None" = None, person: str = "", detail: str = "") -> Event:
+    """`what` completes the sentence that `did` begins: "Exported" "the scores"."""
+    actor, via = _actor()
+    return Event.objects.create(
+        actor=actor,
+        via=via,
+        did=did,
+        what=_storable(what),
+        person=person,
+        detail=_storable(detail),
+        study_pk=study.pk if study else None,
+        study_name=study.name if study else "",
+    )
+
+
+def remember_request(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+    """Middleware, so that no action has to be handed its user."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        token = _request.set(request)
+        try:
+            return respond(request)
+        finally:
+            _request.reset(token)
+
+    return middleware
+
+
+def _actor() -> tuple[str, Event.Via]:
+    request = _request.get()
+    if request is None:
+        return _storable(_system_user()), Event.Via.COMMAND
+    return request.user.get_username(), Event.Via.API if request.path.startswith("/api/") else Event.Via.PAGE
+
+
+def _system_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a number that has no name.
+        return f"uid {os.getuid()}"
+
+
+def _storable(text: str) -> str:
+    """A file's name may hold what a database refuses."""
+    return text.encode(errors="replace").decode().replace("\0", "")
