@@ -3,6 +3,7 @@
 A form translates between a labeler's answers, which know responses only by their shuffled places, and stored verdicts.
 """
 
+import hashlib
 import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -78,24 +79,25 @@ class ScoresForm(Form):
 
 
 class ComparingForm(Form):
-    """Sides and order follow from the shuffled places alone, so they are random, stable, and say nothing of systems."""
+    """Each pair's turn and sides are drawn from the seed and its shuffled places, so they say nothing of systems."""
 
     kind = PREFERENCES
 
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, seed: str) -> None:
         self.places = places
-        self.pair_ids = sorted(places, key=lambda pair: sorted(places[pair]))
+        lots = {pair: hashlib.sha256(f"{seed}:{sorted(both)}".encode()).digest() for pair, both in places.items()}
+        self.pair_ids = sorted(places, key=lots.__getitem__)
+        self.shown = {pair: sorted(both, reverse=lots[pair][-1] % 2 == 1) for pair, both in places.items()}
 
     def beside_known(self, subject: int, given: Any, known: Any) -> dict[str, Any]:
         return self._sides(subject) | {"winner": self._turned(subject, given), "known": self._turned(subject, known)}
 
     def _sides(self, pair: int) -> dict[str, Any]:
-        return {"a": min(self.places[pair]), "b": max(self.places[pair])}
+        return dict(zip("ab", self.shown[pair], strict=True))
 
     def _turned(self, pair: int, winner: str) -> str:
         """From the stored sides to those shown, or back."""
-        a, b = self.places[pair]
-        return winner if a < b else _MIRRORED[winner]
+        return winner if self.shown[pair][0] == self.places[pair][0] else _MIRRORED[winner]
 
 
 class PairsForm(ComparingForm):
@@ -103,8 +105,8 @@ class PairsForm(ComparingForm):
     rows, about, answer, cure = "preferences", "pair", "winner", "Choose one, or a tie."
     allowed = '"a", "b" or "tie"'
 
-    def __init__(self, places: Places) -> None:
-        super().__init__(places)
+    def __init__(self, places: Places, seed: str) -> None:
+        super().__init__(places, seed)
         self.size = len(places)
 
     def allows(self, answer: Any) -> bool:
@@ -131,8 +133,8 @@ class RankingForm(ComparingForm):
     asks = Study.Asks.RANKING.value
     rows, about, answer, cure = "ranks", "response", "rank", "Give one. Equal ranks are a tie."
 
-    def __init__(self, places: Places, size: int) -> None:
-        super().__init__(places)
+    def __init__(self, places: Places, seed: str, size: int) -> None:
+        super().__init__(places, seed)
         self.size, self.allowed = size, f"a whole number from 1 to {size}"
 
     def allows(self, answer: Any) -> bool:
@@ -167,10 +169,12 @@ def form_of(assignment: Assignment) -> Form:
     )
     rows = pairs.values_list("pk", "response_a", "response_b")
     places = {pair: (shown.index(a) + 1, shown.index(b) + 1) for pair, a, b in rows}
+    # No row's id is in it, so a draft keeps its meaning in an archive.
+    seed = f"{study.secret}:{assignment.rater.name}:{assignment.draw.position}"
     # A late system's round has only its own pairs: a ranking would have the others compared a second time.
     if study.asks == Study.Asks.RANKING and len(places) == math.comb(len(shown), 2):
-        return RankingForm(places, len(shown))
-    return PairsForm(places)
+        return RankingForm(places, seed, len(shown))
+    return PairsForm(places, seed)
 
 
 def _winner(rank_of_a: int, rank_of_b: int) -> str:

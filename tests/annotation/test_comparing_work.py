@@ -85,6 +85,7 @@ def test_nothing_but_the_texts_depends_on_which_system_is_where(labelers, asks):
     study = make_study(asks=asks, instances=30, systems=SYSTEMS, labelers=labelers)
     shapes, orders = set(), set()
     for assignment in label(study, labelers[0], count=30, merit=lambda response, _: response["id"]):
+        assignment.draw.position = 0  # Gives each the same lots for its pairs' turns and sides.
         shown = sheet(assignment)
         assert "secret" not in json.dumps(shown)
         orders.add(tuple(response.pop("text")[6] for response in shown["responses"]))
@@ -92,6 +93,15 @@ def test_nothing_but_the_texts_depends_on_which_system_is_where(labelers, asks):
         shapes.add(str([shown["responses"], shown.get("pairs"), [row | {"skill": ""} for row in rows]]))
     assert len(shapes) == 1
     assert {order.index("1") for order in orders} | {order.index("2") for order in orders} == {0, 1, 2}
+
+
+def test_each_pair_draws_its_own_turn_and_sides(labelers):
+    study = make_study(asks="pairs", instances=60, systems=SYSTEMS, labelers=labelers)
+    sheets = [sheet(assignment)["pairs"] for assignment in label(study, labelers[0], count=60)]
+    assert len({frozenset((pair["a"], pair["b"]) for pair in pairs) for pairs in sheets}) > 4
+    assert {frozenset((pairs[0]["a"], pairs[0]["b"])) for pairs in sheets} == set(
+        map(frozenset, [(1, 2), (1, 3), (2, 3)])
+    )
 
 
 def test_a_sheet_has_only_the_responses_of_its_pairs(labelers):
