@@ -24,6 +24,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "reference_data" in item.fixturenames:
             item.add_marker("reference_data")
+        if item.path.is_relative_to(ROOT / "tests" / "team"):
+            item.add_marker("team")
+        elif _uses_the_database(item):
+            item.add_marker("database")
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
+def _uses_the_database(item):
+    """pytest-django lets no other test reach it. The fixture `cli` has a SQLite store of its own."""
+    return item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {*item.fixturenames}
 
 
 @pytest.hookimpl(wrapper=True)
