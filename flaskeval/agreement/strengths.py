@@ -47,7 +47,8 @@ def bradley_terry(
     beat[data.own[data.share > 0], data.other[data.share > 0]] = True
     groups = _components(beat, "strong")
     if len(groups) == 1:
-        return Strengths(_estimates(data))
+        found = _estimates(data)
+        return Strengths(found, next((each.reason for each in found.values() if each.value is None), ""))
     reason = _why_no_maximum(data.systems, beat, groups)
     return Strengths(
         dict.fromkeys(data.systems, Estimate.undefined(reason)),

@@ -1,6 +1,6 @@
 """What the card says of a study that compares responses, wherever that differs from one that scores them."""
 
-from annotation.models import Pair, Study
+from annotation.models import Study
 from flaskeval.agreement import elo
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.results import MOST_NAMED, labelers_in_words
@@ -12,15 +12,14 @@ from metadata.support.wording import counted
 
 def design(evidence: Evidence) -> str:
     study, rubric = evidence.study, evidence.study.rubric
-    pairs = Pair.objects.filter(item__study=study, item__retired=False, is_sampled=True).count()
-    which = "every pair of its responses"
+    which = "every pair"
     if study.pairs_per_instance:
-        which = f"at most {counted(study.pairs_per_instance, 'pair')} of its responses"
+        which = f"at most {counted(study.pairs_per_instance, 'pair')}"
     on = "overall"
     if [skill.name for skill in evidence.skills] != [OVERALL]:
         on = f"on each of its skills ({len(evidence.skills)} in all; rubric {rubric.name}, version {rubric.version})"
     return (
-        f"For each instance the study compares {which} ({counted(pairs, 'pair')} in all), {on}; a preference names the "
+        f"The study asks about {which} of an instance's responses, {on}; a preference names the "
         "better response of a pair, or a tie."
     )
 
@@ -65,9 +64,13 @@ def _agreement(evidence: Evidence, found: PreferenceFigures) -> str:
 def _judges(evidence: Evidence, found: PreferenceFigures) -> str:
     if found.judges and not evidence.people:
         return "No human preferences were available to validate the automatic ones."
-    told = []
-    for name, judge in found.judges.items():
-        each, subject = judge.agreement.overall, f"The agreement of {name} with the {labelers_in_words(evidence)}"
+    told, agreement = [], {name: judge.agreement.overall for name, judge in found.judges.items()}
+    ranked = sorted((n for n in agreement if agreement[n].exact.units), key=lambda n: -(agreement[n].exact.value or 0))
+    if len(ranked) > MOST_NAMED:
+        told.append(f"Of {len(ranked)} judges, {ranked[0]} agreed most often with them and {ranked[-1]} least.")
+        agreement = {name: agreement[name] for name in (ranked[0], ranked[-1])}
+    for name, each in agreement.items():
+        subject = f"The agreement of {name} with the {labelers_in_words(evidence)}"
         if each.exact.value is None:
             told.append(f"{subject} could not be estimated ({each.exact.reason}).")
         elif each.ceiling.value is None:

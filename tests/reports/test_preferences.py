@@ -203,3 +203,15 @@ def test_pages_about_scores_say_that_they_need_them(study, owner, client_of):
     cast.create_study("scored", "study-data", researchers=[owner])
     answer = client.get("/api/v1/studies/scored/report/beside/study/")
     assert (answer.status_code, "needs scores" in answer.text) == (400, True)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sparse_tables_render_in_every_format(seed):
+    chance = random.Random(seed)
+    rows = chance.sample(simulated_rows(seed), 1 + seed**2 // 3)
+    rows = [[*row[:6], chance.choice(["", row[6]]) if seed % 2 else "", 1] for row in rows]
+    rows = list({(*row[:4], row[6]): row for row in rows}.values())
+    report = report_on_file(source_of(HEADER, rows), Options())
+    assert report.verdicts == len(rows)
+    for name in ("json", "html", "tex", "csv"):
+        assert not re.search(rb"\b(nan|inf|None)\b", FORMATS[name].render(report)), name

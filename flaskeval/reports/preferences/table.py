@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flaskeval.agreement.arrays import Codes, Floats, Mask
+from flaskeval.agreement.arrays import Codes, Floats
 from flaskeval.agreement.contests import SHARES
 from flaskeval.reports.narrowing import rows_kept, with_rows
 from flaskeval.reports.pseudonyms import renamed
@@ -58,7 +58,8 @@ class PreferenceTable:
         """The system filter keeps the preferences whose two systems are both among those named."""
         if not any(filters.values()):
             return self
-        kept: Mask = rows_kept(self.sides, filters, "preference").reshape(-1, 2).all(axis=1)
+        sides = rows_kept(self.sides, filters, "preference")
+        kept = sides[::2] & sides[1::2]
         if len(filters.get("system", ())) == 1:
             raise Refused(Problem("A preference is between two systems.", "Name at least two.", field="system"))
         return PreferenceTable(with_rows(self.sides, kept.repeat(2)), self.orders[kept])

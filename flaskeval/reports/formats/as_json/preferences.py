@@ -44,7 +44,7 @@ def _system(standings: Standings, system: str) -> Json:
         **_strength(standings.strengths.by_system.get(system, absent)),
         **_record(rates.by_system.get(system, Record(absent, 0, 0, 0))),
         "against": {o: _record(rates.against[system, o]) for o in rates.by_system if (system, o) in rates.against},
-        "within_group": group and {"systems": list(group), "relative_strength": estimate_json(group[system])},
+        "within_group": {"systems": list(group), "relative_strength": estimate_json(group[system])} if group else None,
     }
 
 

@@ -14,9 +14,9 @@ from flaskeval.reports.tables import Cell, Part, Row, Scope, Section, Table
 
 T = TypeVar("T")
 
-MOST_TOLD = 3  # Judges that get a sentence of their own in the summary.
+MOST_TOLD = 2  # Judges that get a sentence of their own in the summary.
 MATCH_COLUMNS = ["Pairs", "Instances", "Same verdict", "Without ties", "Kappa"]
-CEILING_COLUMNS = ["Pairs", "Judge", "Held-out labeler", "Judge − labeler"]
+CEILING_COLUMNS = ["Pairs", "The judge", "A held-out labeler", "Gap, in points"]
 POSITION_COLUMNS = ["Pairs", "Flips", "Confident", "Less confident", "First chosen", "Favours"]
 AGREEMENT_LEAD = (
     "Same verdict is the share of a pair's labelers who gave the judge's verdict, and kappa corrects it for chance. "
@@ -41,7 +41,9 @@ def judges_section(found: PreferenceFigures) -> Section:
         return Section(key, title, why, _repeats(found), [why])
     match, match_by_skill = _tables("Agreement with the labelers", MATCH_COLUMNS, sliced, _match_cells)
     ceiling, ceiling_by_skill = _tables("Beside the human ceiling", CEILING_COLUMNS, sliced, _ceiling_cells)
-    by_skill = [Part([table, ceiling_by_skill[name]], f"{name} by skill") for name, table in match_by_skill.items()]
+    by_skill = [
+        Part([t, ceiling_by_skill[name]], f"{name} by skill") for name, t in match_by_skill.items() if name in shared
+    ]
     ranked = sorted(shared, key=lambda name: -(shared[name].exact.value or 0))
     summary = [_agreement_sentence(name, shared[name]) for name in ranked[:MOST_TOLD]]
     if len(ranked) > MOST_TOLD:
@@ -128,16 +130,17 @@ def _position_cells(found: PositionBias, scope: Scope) -> list[Cell]:
 def _agreement_sentence(name: str, found: JudgeAgreement) -> str:
     if found.gap.value is None:
         share = stated(found.exact, "share")
-        return f"{name} gives a labeler's verdict {share} of the time; with one labeler to a pair, there is no ceiling."
+        return f"{name} matches a labeler {share} of the time. With one labeler to a pair, there is no ceiling."
+    gap = stated(found.gap, "points")
     if found.gap.low is None:
-        verdict = "on too few instances to tell them apart"
+        verdict = "There are too few instances to tell the two apart"
     elif excludes_zero(found.gap):
-        verdict = f"so it is {'above' if found.gap.value > 0 else 'below'} the human ceiling"
+        verdict = f"It is {'above' if found.gap.value > 0 else 'below'} the human ceiling: the gap is {gap} points"
     else:
-        verdict = "which does not tell them apart"
+        verdict = f"The gap, {gap} points, could be chance"
     return (
-        f"{name} gives a labeler's verdict {stated(found.like_for_like, 'share')} of the time and another labeler "
-        f"{stated(found.ceiling, 'share')}: a gap of {stated(found.gap, 'points')} points, {verdict}."
+        f"{name} matches a labeler {stated(found.like_for_like, 'share')} of the time, against "
+        f"{stated(found.ceiling, 'share')} between labelers. {verdict}."
     )
 
 

@@ -30,11 +30,17 @@ def systems_section(found: PreferenceFigures) -> Section:
         name, scope = judge or "the labelers", Scope("judge", judge) if judge else Scope("human")
         main = _standings_part(name, scope, standings.overall)
         matrix = _matrix_part(f"Head to head, from {name}", scope, standings.overall)
-        if parts:  # Only the first evaluator's stand open.
-            main, matrix = (replace(part, title=part.tables[0].title) for part in (main, matrix))
-        parts += [main, matrix, *_skill_parts(name, scope, standings)]
+        # Only the first evaluator's stand open.
+        parts += [_folded(f"From {name}", main, matrix)] if parts else [main, matrix]
+        parts += _skill_parts(name, scope, standings)
     judge, first = next(iter(evaluators.items()))
     return Section(key, title, LEAD, parts, [_sentence(judge or "the labelers", first.overall)])
+
+
+def _folded(title: str, *parts: Part) -> Part:
+    tables = [table for part in parts for table in part.tables]
+    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    return Part(tables, title, [chart for part in parts for chart in part.charts], list(notes))
 
 
 def _standings_part(name: str, scope: Scope, standings: Standings) -> Part:
@@ -128,14 +134,8 @@ def _skill_parts(name: str, scope: Scope, standings: Sliced[Standings]) -> list[
     if any(len(each.rates.by_system) < len(strengths.rows) for each in skills.values()):
         notes.append("A skill's strengths are centred on the systems compared on it, which are not always all of them.")
     matrices = [_matrix_part(f"Head to head on {skill}, from {name}", scopes[skill], skills[skill]) for skill in skills]
-    return [
-        Part([strengths, rates, *groups], f"By skill, from {name}", [chart], notes),
-        Part(
-            [matrix.tables[0] for matrix in matrices],
-            f"Head to head by skill, from {name}",
-            notes=list(dict.fromkeys(note for matrix in matrices for note in matrix.notes)),
-        ),
-    ]
+    main = Part([strengths, rates, *groups], charts=[chart], notes=notes)
+    return [_folded(f"By skill, from {name}", main, *(replace(matrix, charts=[]) for matrix in matrices))]
 
 
 def _elo_cell(standings: Standings, scope: Scope) -> Cell:
