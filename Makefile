@@ -12,7 +12,7 @@ test: $(VENV)/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
 # Every benchmark, or one: make bench ONLY=judge
-ONLY ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard tests/benchmarks/*.py))))
+ONLY ?= $(filter-out __init__ harness large_store,$(basename $(notdir $(wildcard tests/benchmarks/*.py))))
 bench: $(VENV)/.test
 	@set -e; for name in $(ONLY); do $(BIN)/python -m tests.benchmarks.$$name $(ARGS); done
 
