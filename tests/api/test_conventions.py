@@ -40,7 +40,7 @@ FAULTS = [
     (f"GET studies/study/units/?difficulty={'9' * 5_000}", None, 400, "field 'difficulty"),
     ("GET studies/study/scores/?page=2", None, 404, "Invalid page"),
     (f"GET runs/{HUGE}/", None, 404, "No Run"),
-    (f"DELETE studies/study/panel/invitations/{HUGE}/", None, 400, "withdrawn already"),
+    (f"DELETE studies/study/panel/invitations/{HUGE}/", None, 404, "No Invitation"),
     ("POST studies/study/panel/pilot/end/", None, 409, "No pilot"),
 ]
 

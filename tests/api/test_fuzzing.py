@@ -15,13 +15,36 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
+from annotation.labeling.work import flag_instance
+from flaskeval.accounts.invitations.personal import invite
 from flaskeval.accounts.users import issue_token
 from flaskeval.api.reference import api_schema
 from judging.endpoint import configured_endpoints
-from tests.api.test_permissions import make_things
+from judging.judges import Order, start_judge
+from tests import cast
 
 EXAMPLES = int(os.environ.get("FLASKEVAL_FUZZ_EXAMPLES", 0))
 quick = settings(max_examples=EXAMPLES or 2, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+
+
+def make_things(study, owner, labeler):
+    [assignment] = cast.label(study, labeler)
+    flag_instance(assignment, {"reason": "Cut off."})
+    run = start_judge(study, Order("model")).run
+    return {
+        "studies": study.name,
+        "datasets": study.dataset.name,
+        "assignments": assignment.pk,
+        "flags": assignment.pk,
+        "labelers": assignment.rater_id,
+        "items": assignment.draw.item_id,
+        "invitations": invite(study, "guest")[0].invitation.pk,
+        "researchers": owner.username,
+        "users": labeler.pk,
+        "runs": run.pk,
+        "calls": run.calls.first().pk,
+        "checks": "rouge-l",
+    }
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
 from annotation.access import study_for_researcher
@@ -81,7 +82,7 @@ def invite_labelers(request: ApiRequest, name: str) -> dict[str, Any]:
 @routes.delete("studies/<name>/panel/invitations/<int:pk>/")
 def withdraw_invitation(request: ApiRequest, name: str, pk: int) -> None:
     """Withdraw an unused invitation"""
-    personal.withdraw_invitation(study_for_researcher(request.user, name), pk)
+    personal.withdraw_invitation(get_object_or_404(study_for_researcher(request.user, name).invitations, pk=pk))
 
 
 @routes.get("studies/<name>/panel/crowd/", gives=Crowd)

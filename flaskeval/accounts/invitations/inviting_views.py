@@ -5,7 +5,7 @@ from urllib.parse import quote
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -69,9 +69,9 @@ def invitations(request: SignedInRequest, name: str) -> HttpResponse:
 
 @require_POST
 def withdraw(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
-    study = study_for_researcher(request.user, name)
+    invitation = get_object_or_404(study_for_researcher(request.user, name).invitations, pk=pk)
     with refusals_as_messages(request):
-        withdraw_invitation(study, pk)
+        withdraw_invitation(invitation)
         messages.success(request, "The link no longer works.")
     return redirect("panel_invite", name)
 

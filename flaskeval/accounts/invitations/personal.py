@@ -50,8 +50,8 @@ def invite_back(study: Study, participant_id: str) -> Issued:
     return _issue([Invitation(study=study, name=seat.name, seat=seat)])[0]
 
 
-def withdraw_invitation(study: Study, pk: int) -> None:
-    deleted, _ = study.invitations.filter(pk=pk, accepted_as="").delete()
+def withdraw_invitation(invitation: Invitation) -> None:
+    deleted, _ = Invitation.objects.filter(pk=invitation.pk, accepted_as="").delete()
     if not deleted:
         raise Refused("That invitation has been used or withdrawn already.")
 
