@@ -10,6 +10,7 @@ from metadata.files import cells
 from metadata.files.columns import quoted
 from metadata.models import Dataset, Instance, Response
 from metadata.support.errors import Conflict, Problem, Refused
+from metadata.support.events import Did, record
 
 LONGEST_REASON = 500
 State = Assignment.State
@@ -26,6 +27,7 @@ def quarantine_instance(instance: Instance, reason: str) -> list[str]:
     """Returns a sentence for each study that it left. Its scores are kept, but leave the figures."""
     reason = _checked(reason)
     _mark(instance, reason)
+    record(Did.EXCLUDED, _named(instance), detail=f"Quarantined: {reason}")
     outcomes = []
     for item in _items_of(instance):
         if lock_panel(item.study_id).state == Panel.State.CLOSED or (item.retired and not item.quarantine_reason):
@@ -34,6 +36,7 @@ def quarantine_instance(instance: Instance, reason: str) -> list[str]:
         if not item.retired:
             with changing_rounds(item.study):
                 _stop_work(item)
+                record(Did.EXCLUDED, _named(instance), study=item.study, detail=f"Quarantined: {reason}")
                 outcomes.append(f"It left study '{item.study}'.{_draw_replacements(item)}")
     return outcomes
 
@@ -41,6 +44,8 @@ def quarantine_instance(instance: Instance, reason: str) -> list[str]:
 @transaction.atomic
 def release_instance(instance: Instance) -> list[str]:
     """Undoes a quarantine. A replacement stays in the sample, since labelers may have begun it."""
+    if instance.quarantine_reason:
+        record(Did.PUT_BACK, _named(instance))
     _mark(instance, "")
     outcomes = []
     for item in _items_of(instance).exclude(quarantine_reason=""):
@@ -48,8 +53,13 @@ def release_instance(instance: Instance) -> list[str]:
             with changing_rounds(item.study) as panel:
                 Item.objects.filter(pk=item.pk).update(retired=False, quarantine_reason="")
                 settle(slotted_draws(item.study).filter(item=item), panel)
+                record(Did.PUT_BACK, _named(instance), study=item.study)
             outcomes.append(f"It is back in study '{item.study}', and any scores that it has count again.")
     return outcomes
+
+
+def _named(instance: Instance) -> str:
+    return f"instance {quoted(instance.key)} of '{instance.dataset}'"
 
 
 def _checked(reason: str) -> str:

@@ -71,6 +71,7 @@ def seal_study(study: Study, percent: int = USUAL_PERCENT, seed: int | None = No
     judged = Score.objects.filter(rater__study=study, rater__kind=Rater.Kind.JUDGE)
     pairs = judged.values_list("rater", "criterion__item__instance__key").distinct()
     before = len({judge for judge, key in pairs if key in labeled})
+    before += Study.objects.get(pk=study.pk).judges_deleted  # What they showed cannot be unseen.
     return Seal.objects.create(
         study=study, keys=sorted(keys), percent=percent, seed=seed, sealed_by=by, judges_before=before
     )
@@ -99,7 +100,7 @@ def choose_judge(study: Study, name: str, by: str = "") -> Seal:
         message = f"No sealed instance has scores from both {name} and a labeler, so the choice would show nothing."
         raise Refused(Problem(message, "Run the judge on the panel's sample, or wait for the labelers."))
     seal.chosen, seal.chosen_at, seal.chosen_by = judge, timezone.now(), by
-    seal.judges_tried, seal.scores_at_choice = len(tried), scores_on_sealed(seal, judge)
+    seal.judges_tried, seal.scores_at_choice = len(tried) + study.judges_deleted, scores_on_sealed(seal, judge)
     seal.save()
     return seal
 

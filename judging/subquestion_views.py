@@ -121,7 +121,9 @@ def table(request: SignedInRequest, name: str, file_format: str) -> HttpResponse
     if file_format not in CONTENT_TYPES:
         raise Http404
     lines = subquestion_lines(dataset, file_format)
-    return download(lines, f"{name}-subquestions.{file_format}", CONTENT_TYPES[file_format])
+    return download(
+        lines, f"{name}-subquestions.{file_format}", CONTENT_TYPES[file_format], f"the subquestions of '{name}'"
+    )
 
 
 def _card(instance: Instance, rows: Sequence[Subquestion]) -> dict[str, Any]:

@@ -196,6 +196,7 @@ class Event(models.Model):
         ERASED = "erased"
         CREATED = "created"
         CHANGED = "changed"
+        ASKED = "asked"
 
     class Via(models.TextChoices):
         PAGE = "page"

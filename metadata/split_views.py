@@ -41,5 +41,10 @@ def splits_page(request: SignedInRequest, name: str) -> HttpResponse:
 def task_download(request: SignedInRequest, name: str) -> HttpResponseBase:
     dataset, split = dataset_to_read(request.user, name), request.GET.get("split", "")
     with refusals_as_messages(request):
-        return download([task_zip(dataset, split)], f"{task_name(dataset, split)}.zip", "application/zip")
+        return download(
+            [task_zip(dataset, split)],
+            f"{task_name(dataset, split)}.zip",
+            "application/zip",
+            f"a harness task of '{name}'",
+        )
     return redirect("splits", name)

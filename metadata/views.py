@@ -60,7 +60,12 @@ def dataset_page(request: SignedInRequest, name: str) -> HttpResponse:
 def instance_download(request: SignedInRequest, name: str, file_format: str) -> StreamingHttpResponse:
     if file_format not in CONTENT_TYPES:
         raise Http404
-    return download(instance_lines(_dataset(name), file_format), f"{name}.{file_format}", CONTENT_TYPES[file_format])
+    return download(
+        instance_lines(_dataset(name), file_format),
+        f"{name}.{file_format}",
+        CONTENT_TYPES[file_format],
+        f"the instances of '{name}'",
+    )
 
 
 @researchers_only

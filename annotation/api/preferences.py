@@ -9,6 +9,7 @@ from annotation.models import Rater, Winner
 from annotation.preferences.browsing import FILTERS, VERDICTS, compared_units, find_compared, matching_preferences
 from annotation.preferences.exporting import preference_records, table_rows
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
+from metadata.support.events import record_export
 
 routes = Routes("Preferences")
 
@@ -76,7 +77,9 @@ def list_preferences(request: ApiRequest, name: str) -> Response:
     """
     study = study_for_researcher(request.user, name)
     found = matching_preferences(study, request.filters(**{each: each for each in FILTERS}))
-    return page_of(request, preference_records(study, found), lambda page: list(table_rows(page)))
+    page = page_of(request, preference_records(study, found), lambda page: list(table_rows(page)))
+    record_export("the preferences", study=study, detail=f"Page {request.asked.get('page', 1)} of the table")
+    return page
 
 
 @routes.get("studies/<name>/comparisons/", query=PreferenceFilter, gives=Comparison, paged=True)

@@ -10,6 +10,7 @@ from annotation.scores.browsing import scored_units
 from annotation.scores.exporting import score_records, score_rows
 from annotation.scores.finding import FILTERS, find_units
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
+from metadata.support.events import record_export
 from metadata.tags import tagged
 
 routes = Routes("Scores")
@@ -97,7 +98,9 @@ def list_scores(request: ApiRequest, name: str) -> Response:
     if tags := request.filters(domain="domain", difficulty="difficulty", task="task", subset="subset"):
         instances = tagged(study.dataset.instances.all(), {tag: str(value) for tag, value in tags.items()})
         records = records.filter(response__instance__in=instances)
-    return page_of(request, records, lambda page: list(score_rows(study, page)))
+    page = page_of(request, records, lambda page: list(score_rows(study, page)))
+    record_export("the scores", study=study, detail=f"Page {request.asked.get('page', 1)} of the table")
+    return page
 
 
 @routes.get("studies/<name>/units/", query=UnitFilter, gives=Unit, paged=True)

@@ -24,6 +24,7 @@ from metadata.importing.outcome import ONLY_A_CHECK
 from metadata.importing.progress import Progress
 from metadata.support.bulk import insert_rows
 from metadata.support.errors import Refused
+from metadata.support.events import record_import
 
 Row = TypeVar("Row", bound=ScoreRow | PreferenceRow)
 Place = tuple[int, ...]  # A criterion, then the response or the two responses.
@@ -95,10 +96,12 @@ class Loader(ABC, Generic[Row]):
             new = self._not_yet_stored(placed, raters, faults)
             if faults.problems:
                 raise Refused(sorted(faults.problems.values(), key=lambda problem: problem.line or 0))
+            names, added = {row.rater for row in rows}, len({id(row) for row, _ in new})
             if panel:
                 self._store(new, raters.save({row.rater for row, _ in new}), progress)
                 seat_imported_labelers(self.study, panel)
-        names, added = {row.rater for row in rows}, len({id(row) for row, _ in new})
+                counts = {"added": added, "unchanged": len(rows) - added}
+                record_import(self.kind.plural, [source.name], counts, self.study)
         notes += raters.notes()
         return VerdictsImported(self.kind.plural, added, len(rows) - added, len(names), notes, dry_run)
 

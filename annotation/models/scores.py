@@ -37,6 +37,7 @@ class Rater(models.Model):
     consented_at = models.DateTimeField(null=True)
     background = models.JSONField(null=True, help_text="Their answers, by question.")
     passed_calibration = models.BooleanField(null=True)
+    erased = models.BooleanField(db_default=False, default=False, help_text="Its name is a pseudonym.")
 
     class Meta:
         ordering = ["name"]
@@ -47,6 +48,10 @@ class Rater(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def noun(self) -> str:
+        return "judge" if self.kind == self.Kind.JUDGE else "labeler"
 
 
 class ScoreQuerySet(VerdictQuerySet["Score"]):

@@ -25,6 +25,8 @@ class Study(models.Model):
     pairs_per_instance = models.PositiveSmallIntegerField(null=True, help_text="At most. Null is every pair.")
     seed = models.PositiveIntegerField(default=0)
     secret = models.CharField(max_length=64, default=secrets.token_hex, help_text="Pseudonyms are made from it.")
+    withdrawals = models.PositiveIntegerField(db_default=0, default=0, help_text="Labelers who took their work back.")
+    judges_deleted = models.PositiveIntegerField(db_default=0, default=0, help_text="After they had given verdicts.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

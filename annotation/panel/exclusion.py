@@ -19,6 +19,7 @@ from annotation.panel.slots import (
 )
 from annotation.verdicts import kind_of
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import Did, record
 
 State = Assignment.State
 _UPDATED_AT_ONCE = 5_000
@@ -32,6 +33,7 @@ def exclude_rater(rater: Rater, reason: str) -> None:
     study, panel = rater.study, lock_panel(rater.study_id)
     rater.excluded_reason = reason.strip()
     rater.save(update_fields=["excluded_reason"])
+    record(Did.EXCLUDED, f"the {rater.noun}", study=study, person=rater.name, detail=rater.excluded_reason)
     hand_back_work(rater)
 
     seated = rater.assignments.filter(slot__isnull=False)
@@ -53,6 +55,8 @@ def exclude_rater(rater: Rater, reason: str) -> None:
 def undo_exclusion(rater: Rater) -> int:
     """Returns on how many instances their scores stay out, because someone else has the slot."""
     study, panel = rater.study, lock_panel(rater.study_id)
+    if rater.excluded_reason:
+        record(Did.PUT_BACK, f"the {rater.noun}", study=study, person=rater.name)
     rater.excluded_reason = ""
     rater.save(update_fields=["excluded_reason"])
     return_lost_slots(study, panel)

@@ -91,4 +91,4 @@ def flag(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
 
 def hours(request: SignedInRequest, name: str) -> StreamingHttpResponse:
     study = study_for_researcher(request.user, name)
-    return download(export_hours(study), f"{study}-hours.csv", "text/csv")
+    return download(export_hours(study), f"{study}-hours.csv", "text/csv", "the hours worked", study)

@@ -64,7 +64,13 @@ def _posted_unit(request: SignedInRequest, study: Study) -> ReadUnit:
 
 def export(request: SignedInRequest, name: str) -> StreamingHttpResponse:
     study = study_for_researcher(request.user, name)
-    return download(export_known_scores(study), f"{study}-known-{study.verdict}s.csv", "text/csv")
+    return download(
+        export_known_scores(study),
+        f"{study}-known-{study.verdict}s.csv",
+        "text/csv",
+        f"the known {study.verdict}s",
+        study,
+    )
 
 
 def known(request: SignedInRequest, name: str) -> HttpResponse:

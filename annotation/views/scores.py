@@ -87,4 +87,6 @@ def export(request: SignedInRequest, name: str) -> StreamingHttpResponse:
     if file_format not in CONTENT_TYPES:
         raise Http404
     lines = (export_preferences if study.compares else export_scores)(study, file_format)
-    return download(lines, f"{study}-{study.verdict}s.{file_format}", CONTENT_TYPES[file_format])
+    return download(
+        lines, f"{study}-{study.verdict}s.{file_format}", CONTENT_TYPES[file_format], f"the {study.verdict}s", study
+    )

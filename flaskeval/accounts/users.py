@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from flaskeval.accounts.models import ApiToken, SignInLink, User
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import Did, record
 
 LINK_LIFETIME = timedelta(days=7)
 
@@ -30,9 +31,11 @@ def add_user(name: str, role: str, password: str | None = None) -> User:
         faults = error.message_dict.items()
         raise Refused(Problem(text, field=field) for field, texts in faults for text in texts) from error
     user.save()
+    record(Did.CREATED, "the account", person=user.username, detail=f"Role: {role}")
     return user
 
 
+@transaction.atomic
 def set_password(user: User, password: str | None, *, save: bool = True) -> None:
     if password is not None:
         try:
@@ -42,16 +45,21 @@ def set_password(user: User, password: str | None, *, save: bool = True) -> None
     user.set_password(password)
     if save:
         user.save(update_fields=["password"])
+        record(Did.CHANGED, "the password of", person=user.username)
 
 
+@transaction.atomic
 def issue_token(user: User, name: str = "command line") -> str:
     token = "fe_" + secrets.token_urlsafe(32)
     ApiToken.objects.create(user=user, name=name, digest=digest_of(token))
+    record(Did.CREATED, "an API token for", person=user.username)
     return token
 
 
+@transaction.atomic
 def revoke_token(token: ApiToken) -> None:
     token.delete()
+    record(Did.DELETED, "an API token of", person=token.user.username)
 
 
 def user_with_token(token: str) -> User | None:
@@ -67,6 +75,7 @@ def issue_sign_in_link(user: User) -> str:
     secret = secrets.token_urlsafe(24)
     user.sign_in_links.all().delete()
     SignInLink.objects.create(user=user, digest=digest_of(secret), expires_at=timezone.now() + LINK_LIFETIME)
+    record(Did.CREATED, "a sign-in link for", person=user.username)
     return reverse("sign_in_link", args=[secret])
 
 

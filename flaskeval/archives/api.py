@@ -9,6 +9,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from annotation.access import study_for_researcher
+from annotation.models import Study
 from annotation.preferences.exporting import export_preferences
 from annotation.review.known_scores import export_known_scores
 from annotation.scores.exporting import export_scores
@@ -62,42 +63,50 @@ def _dataset(request: ApiRequest, name: str) -> Dataset:
     return get_object_or_404(Dataset, name=name)
 
 
-def _table(lines: Iterable[str], stem: str, file_format: str) -> HttpResponseBase:
-    return download(lines, f"{stem}.{file_format}", CONTENT_TYPES[file_format])
+def _table(
+    lines: Iterable[str], stem: str, file_format: str, what: str, study: Study | None = None
+) -> HttpResponseBase:
+    return download(lines, f"{stem}.{file_format}", CONTENT_TYPES[file_format], what, study)
 
 
 @routes.get("datasets/<name>/export/instances/", query=InstancesExport, downloads=TABLE)
 def download_instances(request: ApiRequest, name: str) -> HttpResponseBase:
     """Download a dataset's instances."""
     dataset, file_format = _dataset(request, name), request.asked["format"]
-    return _table(instance_lines(dataset, file_format), name, file_format)
+    return _table(instance_lines(dataset, file_format), name, file_format, f"the instances of '{name}'")
 
 
 @routes.get("datasets/<name>/export/responses/", query=ResponsesExport, downloads=TABLE)
 def download_responses(request: ApiRequest, name: str) -> HttpResponseBase:
     """Download a dataset's responses."""
     dataset, file_format = _dataset(request, name), request.asked["format"]
-    return _table(response_lines(dataset, file_format, request.asked["system"]), f"{name}-responses", file_format)
+    return _table(
+        response_lines(dataset, file_format, request.asked["system"]),
+        f"{name}-responses",
+        file_format,
+        f"the responses of '{name}'",
+    )
 
 
 @routes.get("studies/<name>/export/scores/", query=ScoresExport, downloads=TABLE)
 def download_scores(request: ApiRequest, name: str) -> HttpResponseBase:
     """Download the scores that count."""
     study, file_format = study_for_researcher(request.user, name), request.asked["format"]
-    return _table(export_scores(study, file_format), f"{name}-scores", file_format)
+    return _table(export_scores(study, file_format), f"{name}-scores", file_format, "the scores", study)
 
 
 @routes.get("studies/<name>/export/preferences/", query=ScoresExport, downloads=TABLE)
 def download_preferences(request: ApiRequest, name: str) -> HttpResponseBase:
     """Download the preferences that count."""
     study, file_format = study_for_researcher(request.user, name), request.asked["format"]
-    return _table(export_preferences(study, file_format), f"{name}-preferences", file_format)
+    return _table(export_preferences(study, file_format), f"{name}-preferences", file_format, "the preferences", study)
 
 
 @routes.get("studies/<name>/export/known-scores/", downloads=("text/csv",))
 def download_known_scores(request: ApiRequest, name: str) -> HttpResponseBase:
     """Download the known scores, or the known preferences of a study that compares."""
-    return _table(export_known_scores(study_for_researcher(request.user, name)), f"{name}-known-scores", "csv")
+    study = study_for_researcher(request.user, name)
+    return _table(export_known_scores(study), f"{name}-known-scores", "csv", f"the known {study.verdict}s", study)
 
 
 @routes.get("studies/<name>/archive/", query=ArchiveForm, downloads=("application/zip",))

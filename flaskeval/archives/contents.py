@@ -131,7 +131,8 @@ TABLES = (
           identity="dataset name", shapes={"settings": dict}),
     Table("responses", Response, "system__studies", "instance system text", identity="system instance"),
 
-    Table("study", Study, "pk", "name dataset rubric asks pairs_per_instance seed secret created_at",
+    Table("study", Study, "pk", "name dataset rubric asks pairs_per_instance seed secret withdrawals judges_deleted "
+          "created_at",
           is_single=True, shapes={"name": is_name}),
     Table("study_systems", Study.systems.through, "study", "study system"),
     Table("items", Item, "study", "study instance position quarantine_reason retired"),
@@ -150,7 +151,7 @@ TABLES = (
           shapes={"criterion_ids": [int]}, inner_ids={"criterion_ids": ids_of(Criterion)}),
     Table("raters", Rater, "study",
           "study name kind on_panel imported simulated own_scale excluded_reason participant_id domains "
-          "avoids_sensitive guidelines_read consented_at background passed_calibration",
+          "avoids_sensitive guidelines_read consented_at background passed_calibration erased",
           stays={"user": ACCOUNT}, shapes={"domains": [str], "background": {str: str}}),
     Table("sighted_labelers", SightedLabeler, lambda study: sighted_labelers(study).annotate(rater_id=F("pk")),
           "rater"),

@@ -14,6 +14,7 @@ from flaskeval.archives.container import FORMAT, PUBLIC_FORMAT, write_zip
 from flaskeval.archives.public import release
 from flaskeval.cards.building import card_of
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import record_export
 
 
 def export_study(study: Study, file: IO[bytes], *, public: bool = False, texts: bool = True) -> None:
@@ -26,6 +27,7 @@ def export_study(study: Study, file: IO[bytes], *, public: bool = False, texts: 
         kind, members = FORMAT, packing.members(study)
     with _snapshot():
         write_zip(file, kind, study.name, members)
+    record_export("the public form" if public else "the archive", study=study, detail="without the texts" * (not texts))
 
 
 def archive_download(study: Study, *, public: bool, texts: bool) -> FileResponse:

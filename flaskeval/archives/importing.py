@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from secrets import token_hex
 from typing import IO
 
@@ -17,6 +18,7 @@ from judging.models import Run
 from metadata.models import Dataset, Rubric, Skill
 from metadata.support.access import User
 from metadata.support.errors import Conflict, Problem, Refused
+from metadata.support.events import Did, record
 from metadata.support.names import check_name
 
 
@@ -64,7 +66,9 @@ def import_study(
         except IntegrityError:
             raise Conflict(Problem(f"A study '{name}' has just been made.", "Import the archive again.")) from None
         study.researchers.set(researchers)
-        return StudyImported(study, True, dict(+unpacker.added), _notes(study, unpacker))
+        imported = StudyImported(study, True, dict(+unpacker.added), _notes(study, unpacker))
+        record(Did.IMPORTED, "the archive", study=study, detail=f"{PurePath(file_name).name}. {imported}")
+        return imported
 
 
 def _stored(archive: Archive, unpacker: Unpacker) -> Study:

@@ -62,4 +62,4 @@ def responses_download(request: SignedInRequest, name: str, file_format: str) ->
     if file_format not in CONTENT_TYPES:
         raise Http404(f"Responses come as {', '.join(CONTENT_TYPES)}.")
     lines = response_lines(get_object_or_404(Dataset, name=name), file_format)
-    return download(lines, f"{name}-responses.{file_format}", CONTENT_TYPES[file_format])
+    return download(lines, f"{name}-responses.{file_format}", CONTENT_TYPES[file_format], f"the responses of '{name}'")

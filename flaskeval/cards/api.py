@@ -8,6 +8,7 @@ from flaskeval.cards.building import card_of
 from flaskeval.cards.formats import FORMATS, card_data
 from flaskeval.cards.questions import LONGEST_ANSWER, QUESTIONS, answers_of, save_answers
 from metadata.support.api import OBJECT, ApiRequest, Routes
+from metadata.support.events import record_export
 from metadata.support.pages import download
 
 routes = Routes("Cards")
@@ -35,9 +36,11 @@ def get_card(request: ApiRequest, name: str) -> dict[str, Any] | HttpResponseBas
     """Get a study's card, as JSON or as a file."""
     study, extension = study_for_researcher(request.user, name), request.asked["format"]
     if extension == "json":
-        return card_data(card_of(study))
+        data = card_data(card_of(study))
+        record_export("the card", study=study)
+        return data
     chosen = FORMATS[extension]
-    return download([chosen.render(card_of(study))], f"{name}-card.{extension}", chosen.content_type)
+    return download([chosen.render(card_of(study))], f"{name}-card.{extension}", chosen.content_type, "the card", study)
 
 
 @routes.get("studies/<name>/card/answers/", gives=CardAnswers)

@@ -180,7 +180,7 @@ def _analysis(evidence: Evidence) -> Iterator[Entry]:
             report.origin.digest and f"Digest of the {evidence.nouns}: {report.origin.digest}",
         ),
     )
-    tried = judges_tried(evidence.study).count()
+    tried = judges_tried(evidence.study).count() + evidence.study.judges_deleted
     if tried > 1 and evidence.people:
         yield Entry(
             "Judges tried", f"{tried} in this study. The best of several on the same {evidence.nouns} is flattered."

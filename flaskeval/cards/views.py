@@ -52,4 +52,6 @@ def card_download(request: SignedInRequest, name: str, extension: str) -> HttpRe
     if extension not in FORMATS:
         raise Http404(f"A card comes as {', '.join(FORMATS)}.")
     chosen = FORMATS[extension]
-    return download([chosen.render(card_of(study))], f"{study.name}-card.{extension}", chosen.content_type)
+    return download(
+        [chosen.render(card_of(study))], f"{study.name}-card.{extension}", chosen.content_type, "the card", study
+    )

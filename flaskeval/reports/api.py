@@ -16,6 +16,7 @@ from flaskeval.reports.formats.as_json import report_data
 from flaskeval.reports.study_settings import has_anonymous_raters, set_anonymous_raters
 from flaskeval.reports.views import chart_response, page_for
 from metadata.support.api import OBJECT, ApiRequest, Routes, valid
+from metadata.support.events import record_export
 from metadata.support.pages import download
 
 routes = Routes("Reports")
@@ -52,8 +53,11 @@ def get_report(request: ApiRequest, name: str) -> dict[str, Any] | HttpResponseB
     study, chosen = study_for_researcher(request.user, name), FORMATS[_format(request)]
     kept = kept_report(study, options_from(request.query_params))
     if chosen is FORMATS["json"]:
+        record_export("the report", study=study)
         return kept.once("data", lambda: report_data(kept.report))
-    return download([chosen.render(kept.report)], f"{name}-report.{chosen.extension}", chosen.content_type)
+    return download(
+        [chosen.render(kept.report)], f"{name}-report.{chosen.extension}", chosen.content_type, "the report", study
+    )
 
 
 @routes.get("studies/<name>/report/filters/", query=ReportOptions, gives=OBJECT)

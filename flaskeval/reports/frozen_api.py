@@ -66,4 +66,4 @@ def download_frozen_report(request: ApiRequest, name: str, frozen: str) -> HttpR
     if not study.frozen_reports.filter(name=frozen).exists():
         raise Http404("No report was frozen under that name.")
     file = freezing.frozen_file(study, frozen, request.asked["format"])
-    return download([file.content], f"{name}-{frozen}.{file.extension}", file.content_type)
+    return download([file.content], f"{name}-{frozen}.{file.extension}", file.content_type, "a frozen report", study)

@@ -61,7 +61,9 @@ def frozen_download(request: SignedInRequest, name: str, frozen: str, format_nam
     file = FrozenFile.objects.filter(report__study=study, report__name=frozen, format=format_name).first()
     if file is None:
         raise Http404("No report was frozen under that name and in that format.")
-    return download([file.content], f"{study.name}-{frozen}.{file.extension}", file.content_type)
+    return download(
+        [file.content], f"{study.name}-{frozen}.{file.extension}", file.content_type, "a frozen report", study
+    )
 
 
 @require_POST

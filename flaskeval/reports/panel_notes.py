@@ -21,6 +21,16 @@ def panel_notes(study: Study, aliases: dict[str, str], *, with_excluded: bool) -
     nouns = kind_of(study).plural
     excluded = [rater for rater in raters if rater.excluded_reason]
     notes = sorted(_exclusion(rater, aliases, with_excluded) for rater in excluded)
+    if study.withdrawals:
+        notes.append(
+            f"Labelers who withdrew their consent: {study.withdrawals:,}. Their {nouns} were deleted, and are in no "
+            "figure."
+        )
+    if study.judges_deleted:
+        notes.append(
+            f"Judges that were deleted after they had given {nouns}: {study.judges_deleted:,}. They were tried too, "
+            "beside those named here."
+        )
     if pilots := study.rounds.filter(purpose=Round.Purpose.PILOT).values_list("name", flat=True):
         notes.append(f"Pilot rounds are left out of every figure: {', '.join(pilots)}.")
     if sighted := sorted(aliases.get(name, name) for name in _not_blind(study)):

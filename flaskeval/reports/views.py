@@ -58,7 +58,13 @@ def report_download(request: SignedInRequest, name: str, format_name: str) -> Ht
         kept = kept_report(study, options_from(request.GET))
     except Refused as refusal:
         return _refused(request, study, refusal)
-    return download([chosen.render(kept.report)], f"{study.name}-report.{chosen.extension}", chosen.content_type)
+    return download(
+        [chosen.render(kept.report)],
+        f"{study.name}-report.{chosen.extension}",
+        chosen.content_type,
+        "the report",
+        study,
+    )
 
 
 @require_safe
@@ -79,7 +85,7 @@ def chart_response(study: Study, options: Options, kept: KeptReport, key: str, e
     if shown is None or shown.drawing is None:
         raise Http404("The report has no such chart now.")
     content = chart_file(shown.drawing, extension, _remark(kept.report))
-    return download([content], f"{study.name}-{key}.{extension}", CONTENT_TYPES[extension])
+    return download([content], f"{study.name}-{key}.{extension}", CONTENT_TYPES[extension], "a chart", study)
 
 
 def page_for(study: Study, options: Options, kept: KeptReport) -> Page:

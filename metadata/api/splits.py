@@ -63,4 +63,6 @@ def set_canary(request: ApiRequest, name: str) -> dict[str, str]:
 def download_task(request: ApiRequest, name: str) -> HttpResponseBase:
     """Download a dataset as a task for lm-evaluation-harness."""
     dataset, split = dataset_to_read(request.user, name), request.asked.get("split", "")
-    return download([task_zip(dataset, split)], f"{task_name(dataset, split)}.zip", "application/zip")
+    return download(
+        [task_zip(dataset, split)], f"{task_name(dataset, split)}.zip", "application/zip", f"a harness task of '{name}'"
+    )

@@ -20,6 +20,7 @@ from metadata.importing.subsets import mark_subset
 from metadata.models import Dataset
 from metadata.rubrics import known_skill_names
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import record_import
 from metadata.support.names import check_name
 
 File = TypeVar("File", InstanceFile, ResponseFile)
@@ -90,6 +91,9 @@ def import_files(
             raise Refused(problems)
         if storing:
             draft.store(progress)
+            read = [[name] for name, _ in instance_files] + [[name for name, _ in response_files]]
+            for outcome, names in zip(outcomes, read, strict=False):
+                record_import(f"{outcome.noun} into '{dataset_name}'", names, outcome.counts())
     return outcomes
 
 

@@ -33,7 +33,7 @@ class Migration(migrations.Migration):
                 ('at', models.DateTimeField(auto_now_add=True)),
                 ('actor', models.TextField(blank=True, help_text="An account, or a command's system user. Blank if not signed in.")),
                 ('via', models.CharField(choices=[('page', 'Page'), ('api', 'API'), ('command', 'Command')], max_length=10)),
-                ('did', models.CharField(choices=[('imported', 'Imported'), ('exported', 'Exported'), ('excluded', 'Excluded'), ('put back', 'Put back'), ('deleted', 'Deleted'), ('erased', 'Erased'), ('created', 'Created'), ('changed', 'Changed')], max_length=10)),
+                ('did', models.CharField(choices=[('imported', 'Imported'), ('exported', 'Exported'), ('excluded', 'Excluded'), ('put back', 'Put back'), ('deleted', 'Deleted'), ('erased', 'Erased'), ('created', 'Created'), ('changed', 'Changed'), ('asked', 'Asked')], max_length=10)),
                 ('what', models.TextField()),
                 ('person', models.TextField(blank=True, help_text='The account or rater that it was done to.')),
                 ('detail', models.TextField(blank=True)),

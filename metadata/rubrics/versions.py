@@ -10,6 +10,7 @@ from metadata.models import Rubric, Skill
 from metadata.rubrics.reading import checked, read_rubric
 from metadata.rubrics.text import RubricText, text_of
 from metadata.support.errors import Conflict, Problem, Refused
+from metadata.support.events import Did, record
 from metadata.support.names import check_name
 from metadata.support.resources import resource_folder
 
@@ -53,10 +54,11 @@ def known_skill_names() -> list[str]:
 
 
 def import_rubric(path: str | Path, name: str) -> Rubric:
-    return save_rubric(name, read_rubric(Path(path)))
+    return save_rubric(name, read_rubric(Path(path)), file=Path(path).name)
 
 
-def save_rubric(name: str, text: RubricText, based_on: int | None = None) -> Rubric:
+@transaction.atomic
+def save_rubric(name: str, text: RubricText, based_on: int | None = None, file: str = "") -> Rubric:
     """Makes the text the rubric's latest version; if it already is, nothing changes.
 
     `based_on` is the latest version that the writer knew of, or NEW. Given that, nobody's change is passed over unseen.
@@ -73,7 +75,9 @@ def save_rubric(name: str, text: RubricText, based_on: int | None = None) -> Rub
         raise Refused(Problem(f"Rubric '{name}' is built in, and cannot be changed.", "Give yours another name."))
     elif based_on not in (None, latest.version):
         raise _overtaken(name, latest.version)
-    return _add_version(name, text, latest, built_in=False)
+    rubric = _add_version(name, text, latest, built_in=False)
+    record(Did.IMPORTED if file else Did.CREATED, f"the rubric '{rubric}'", detail=file)
+    return rubric
 
 
 def install_builtin_rubrics() -> None:

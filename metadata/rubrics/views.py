@@ -53,7 +53,12 @@ def versions_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def yaml_download(rubric: Rubric) -> StreamingHttpResponse:
-    return download([as_yaml(text_of(rubric))], f"{rubric.name}-v{rubric.version}.yaml", "application/yaml")
+    return download(
+        [as_yaml(text_of(rubric))],
+        f"{rubric.name}-v{rubric.version}.yaml",
+        "application/yaml",
+        f"the rubric '{rubric}'",
+    )
 
 
 @researchers_only

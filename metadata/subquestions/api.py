@@ -97,7 +97,7 @@ def export_subquestions(request: ApiRequest, name: str) -> HttpResponseBase:
     """Export the subquestions as a table"""
     dataset, kind = dataset_to_read(request.user, name), request.asked["format"]
     lines = tables.subquestion_lines(dataset, kind, request.asked["subset"])
-    return download(lines, f"{name}-subquestions.{kind}", CONTENT_TYPES[kind])
+    return download(lines, f"{name}-subquestions.{kind}", CONTENT_TYPES[kind], f"the subquestions of '{name}'")
 
 
 urlpatterns = routes.urlpatterns

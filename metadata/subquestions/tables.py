@@ -16,6 +16,7 @@ from metadata.models import Dataset, Instance, Subquestion
 from metadata.rubrics import known_skill_names
 from metadata.subquestions.editing import Entry, entry_problems, one_line, subquestions_in
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import record_import
 
 
 def subquestion_lines(dataset: Dataset, file_format: str, subset: str = "") -> Iterator[str]:
@@ -60,6 +61,8 @@ def import_subquestions(
             Subquestion.objects.filter(pk__in=[each.pk for each in removed]).delete()
             Subquestion.objects.bulk_update([each for each in kept if each.pk], ["approved"], batch_size=200)
             Subquestion.objects.bulk_create(each for each in kept if not each.pk)
+            counts = outcome.counts() | {"removed": len(removed)}
+            record_import(f"subquestions into '{dataset}'", [source.name], counts)
     return outcome
 
 

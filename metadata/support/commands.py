@@ -4,12 +4,16 @@ from argparse import SUPPRESS, ArgumentTypeError
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import record_export
 from metadata.support.store import prepare_database
+
+if TYPE_CHECKING:
+    from annotation.models import Study
 
 INPUT_REFUSED = 1
 WRONG_USAGE = 2
@@ -45,9 +49,13 @@ class Command(BaseCommand):
         """Progress and warnings go to standard error, so that results can be piped."""
         self.stderr.write(text)
 
-    def emit(self, chunks: Iterable[str], path: str | None = None) -> None:
-        """Write a result, as it is, to a file or else to standard output."""
+    def emit(
+        self, chunks: Iterable[str], path: str | None = None, exports: str = "", study: "Study | None" = None
+    ) -> None:
+        """Write a result, as it is, to a file or else to standard output. The audit log gets what it `exports`."""
         with self._destination(path) as stream:
+            if exports:
+                record_export(exports, study=study, detail=Path(path or "").name)
             try:
                 for chunk in chunks:
                     stream.write(chunk)

@@ -10,8 +10,9 @@ Call it in the transaction of the write, so that a refusal or a dry run leaves n
 
 import getpass
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from django.http import HttpRequest, HttpResponseBase
@@ -40,6 +41,18 @@ def record(did: Did, what: str, *, study: "Study | None" = None, person: str = "
         study_pk=study.pk if study else None,
         study_name=study.name if study else "",
     )
+
+
+def record_import(what: str, files: Iterable[str], counts: Mapping[str, int], study: "Study | None" = None) -> None:
+    told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count or word == "added")
+    record(Did.IMPORTED, what, study=study, detail=f"{', '.join(PurePath(name).name for name in files)}: {told}")
+
+
+def record_export(what: str, *, study: "Study | None" = None, detail: str = "") -> None:
+    """Call it once nothing can be refused any more, and before the rows are read: a reader may leave halfway."""
+    request = _request.get()
+    if request is None or request.method != "HEAD":
+        record(Did.EXPORTED, what, study=study, detail=detail)
 
 
 def remember_request(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:

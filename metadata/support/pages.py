@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
@@ -10,6 +10,10 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from metadata.support.errors import Refused
+from metadata.support.events import record_export
+
+if TYPE_CHECKING:
+    from annotation.models import Study
 
 
 def paged(request: HttpRequest, rows: Any, size: int = 50) -> Page:
@@ -17,7 +21,15 @@ def paged(request: HttpRequest, rows: Any, size: int = 50) -> Page:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
-def download(chunks: Iterable[str] | Iterable[bytes], filename: str, content_type: str) -> StreamingHttpResponse:
+def download(
+    chunks: Iterable[str] | Iterable[bytes], filename: str, content_type: str, what: str, study: "Study | None" = None
+) -> StreamingHttpResponse:
+    """Stored data leaves as a file. `what` and `study` are for the audit log."""
+    record_export(what, study=study, detail=filename)
+    return as_file(chunks, filename, content_type)
+
+
+def as_file(chunks: Iterable[str] | Iterable[bytes], filename: str, content_type: str) -> StreamingHttpResponse:
     if content_type.startswith("text/"):
         content_type += "; charset=utf-8"
     disposition = content_disposition_header(True, filename) or "attachment"

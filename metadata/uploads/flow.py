@@ -17,7 +17,7 @@ from metadata.importing.progress import Progress
 from metadata.support.access import SignedInRequest
 from metadata.support.errors import Problem, Refused
 from metadata.support.forms import refusals_on
-from metadata.support.pages import download
+from metadata.support.pages import as_file
 from metadata.uploads import staging
 from metadata.uploads.forms import MOST_HEADINGS, ReadingForm
 from metadata.uploads.preview import Onlooker, Result, summary
@@ -84,7 +84,7 @@ def _review(request: SignedInRequest, destination: Destination, staged: staging.
         return _go(request, destination.address)
     preview = staged.preview()
     if "problems" in request.GET:
-        return download((f"{Problem(**each)}\n" for each in preview["problems"]), "problems.txt", "text/plain")
+        return as_file((f"{Problem(**each)}\n" for each in preview["problems"]), "problems.txt", "text/plain")
 
     data = request.POST if request.method == "POST" else None
     kinds = [file["kind"] for file in staged.files]

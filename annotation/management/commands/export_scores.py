@@ -17,4 +17,5 @@ class Command(commands.Command):
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *, study: str, format: str, output: str | None, **_: Any) -> None:
-        self.emit(self.lines(get_study(study), format), output)
+        found = get_study(study)
+        self.emit(self.lines(found, format), output, f"the {found.verdict}s", found)

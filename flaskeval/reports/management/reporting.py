@@ -83,6 +83,7 @@ class ReportCommand(Command):
     def deliver(self, rendered: Callable[[str], bytes], warning: str, arguments: dict[str, Any]) -> None:
         """Write the report in the format asked for, then hold it to the thresholds."""
         self._write(rendered(arguments["format"]), arguments)
+        self.delivered(arguments)
         if arguments["output"]:
             self.note(printable(f"Wrote {arguments['output']}. {warning}".strip()))
         lowest = {name: arguments[f"min_{name}"] for name in THRESHOLDS}
@@ -92,6 +93,9 @@ class ReportCommand(Command):
                 self.note(f"Missed {printable(sentence)}")
             if missed:
                 sys.exit(THRESHOLD_MISSED)
+
+    def delivered(self, arguments: dict[str, Any]) -> None:
+        """Called once the report is written, whether or not it meets the thresholds."""
 
     def _write(self, content: bytes, arguments: dict[str, Any]) -> None:
         if arguments["format"] == "text" and not arguments["output"] and self.stdout.isatty():

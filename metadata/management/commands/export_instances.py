@@ -17,4 +17,8 @@ class Command(commands.Command):
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.emit(instance_lines(get_dataset(options["dataset"]), options["format"]), options["output"])
+        self.emit(
+            instance_lines(get_dataset(options["dataset"]), options["format"]),
+            options["output"],
+            f"the instances of '{options['dataset']}'",
+        )

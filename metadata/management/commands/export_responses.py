@@ -19,4 +19,4 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         lines = response_lines(get_dataset(options["dataset"]), options["format"], options["systems"])
-        self.emit(lines, options["output"])
+        self.emit(lines, options["output"], f"the responses of '{options['dataset']}'")

@@ -15,4 +15,5 @@ class Command(BaseCommand):
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *, rubric: str, output: str | None, **_: Any) -> None:
-        self.emit([as_yaml(text_of(get_rubric(rubric)))], output)
+        found = get_rubric(rubric)
+        self.emit([as_yaml(text_of(found))], output, f"the rubric '{found}'")

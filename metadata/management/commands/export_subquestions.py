@@ -19,4 +19,4 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         lines = subquestion_lines(get_dataset(options["dataset"]), options["format"], options["subset"])
-        self.emit(lines, options["output"])
+        self.emit(lines, options["output"], f"the subquestions of '{options['dataset']}'")

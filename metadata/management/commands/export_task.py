@@ -20,7 +20,8 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         dataset, folder, split = get_dataset(options["dataset"]), options["folder"], options["split"]
-        self.emit(f"{path}\n" for path in write_task(dataset, Path(folder), split))
+        written = write_task(dataset, Path(folder), split)
+        self.emit([f"{path}\n" for path in written], exports=f"a harness task of '{dataset}'")
         self.note(
             f"To run it: lm_eval --model hf --model_args pretrained=MODEL --include_path {shlex.quote(folder)} "
             f"--tasks {task_name(dataset, split)} --log_samples --output_path logs\n"

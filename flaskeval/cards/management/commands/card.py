@@ -17,7 +17,8 @@ class Command(commands.Command):
         parser.add_argument("--output", metavar="PATH", help="write to this file, not to standard output")
 
     def handle(self, **arguments: Any) -> None:
-        card = card_of(get_study(arguments["study"]))
-        self.emit([FORMATS[arguments["format"]].render(card)], arguments["output"])
+        study = get_study(arguments["study"])
+        card = card_of(study)
+        self.emit([FORMATS[arguments["format"]].render(card)], arguments["output"], "the card", study)
         if arguments["output"]:
             self.note(f"Wrote {arguments['output']}, with {counted(card.gaps, 'gap')}. {card.warning}".strip())

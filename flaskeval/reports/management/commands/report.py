@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -11,6 +12,7 @@ from flaskeval.reports.management.reporting import ReportCommand
 from flaskeval.reports.report import Options
 from flaskeval.reports.studies import report_on_study
 from metadata.support.commands import WRONG_USAGE
+from metadata.support.events import record_export
 
 
 class Command(ReportCommand):
@@ -54,6 +56,10 @@ class Command(ReportCommand):
             self.deliver_report(report_beside(study, get_study(arguments["beside"]), Options(**given)), arguments)
         else:
             self.deliver_report(report_on_study(study, Options(**given)), arguments)
+
+    def delivered(self, arguments: dict[str, Any]) -> None:
+        what = "the report" if arguments["frozen"] is None else "a frozen report"
+        record_export(what, study=get_study(arguments["study"]), detail=Path(arguments["output"] or "").name)
 
     def _deliver_frozen(self, study: Study, name: str, arguments: dict[str, Any]) -> None:
         if arguments["scores"]:
