@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from flaskeval.home import data_folder, secret_key
+from flaskeval.home import data_folder, embedded_store, secret_key
 from metadata.support.resources import resource_folder
 
 env = environ.Env()
@@ -30,7 +30,7 @@ SESSION_COOKIE_NAME = "flaskeval_session"
 
 EMBEDDED_STORE = not env.str("DATABASE_URL", "")
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": FLASKEVAL_HOME / "flaskeval.sqlite3"}
+    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": embedded_store(FLASKEVAL_HOME)}
     if EMBEDDED_STORE
     else env.db("DATABASE_URL")
 }
@@ -71,6 +71,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "flaskeval.content_security.add_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "flaskeval.api.middleware.api_errors",

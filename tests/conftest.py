@@ -124,8 +124,15 @@ def browser():
 
 @pytest.fixture
 def page_of(browser, live_server, client_of, settings):
-    """A browser tab at 1366x768, signed in as the user. A script error on any page fails the test."""
+    """A browser tab at 1366x768, signed in as the user.
+
+    A script error or a violation of the content security policy, on any page, fails the test.
+    """
     contexts, errors = [], []
+
+    def note_violation(message):
+        if "Content Security Policy" in message.text:
+            errors.append(f"{message.location['url']}: {message.text}")
 
     def open_page(user=None, **options):
         context = browser.new_context(
@@ -133,12 +140,14 @@ def page_of(browser, live_server, client_of, settings):
         )
         context.set_default_timeout(15_000)
         context.on("weberror", lambda error: errors.append(error.error))
+        context.on("console", note_violation)
         contexts.append(context)
         if user:
             cookie = client_of(user).cookies[settings.SESSION_COOKIE_NAME]
             context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
         return context.new_page()
 
+    open_page.errors = errors
     yield open_page
     for context in contexts:
         context.close()

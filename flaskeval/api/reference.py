@@ -11,6 +11,8 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.authentication import TokenScheme
 from drf_spectacular.generators import SchemaGenerator
 
+from flaskeval import content_security
+
 
 class BearerScheme(TokenScheme):
     target_class = "flaskeval.accounts.authentication.BearerTokenAuthentication"
@@ -32,7 +34,9 @@ def schema(request: HttpRequest) -> JsonResponse:
 @login_not_required
 @require_safe
 def reference(request: HttpRequest) -> HttpResponse:
-    return render(request, "api/reference.html")
+    response = render(request, "api/reference.html")
+    response[content_security.HEADER] = content_security.WITH_EMBEDDED_IMAGES
+    return response
 
 
 urlpatterns = [path("schema/", schema, name="api-schema"), path("docs/", reference, name="api-docs")]

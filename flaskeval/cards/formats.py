@@ -4,13 +4,12 @@ import json
 import re
 import textwrap
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from flaskeval.cards.card import Card, Entry
+from flaskeval.content_security import standalone_head
 from flaskeval.reports.formats import tex_text
 
 KEY = "Entries marked * were written by the researchers. The rest come from flaskeval's records."
@@ -40,8 +39,8 @@ def as_json(card: Card) -> str:
 
 
 def as_html(card: Card) -> str:
-    sheets = [Path(str(finders.find(name))).read_text("utf-8") for name in ("flaskeval/site.css", "cards/card.css")]
-    return render_to_string("cards/file.html", {"card": card, "key": KEY, "css": "\n".join(sheets)})
+    head = standalone_head("flaskeval/site.css", "cards/card.css")
+    return render_to_string("cards/file.html", {"card": card, "key": KEY, "head": head})
 
 
 def as_markdown(card: Card) -> str:

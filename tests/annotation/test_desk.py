@@ -222,7 +222,7 @@ def test_any_scale_is_in_sight_and_on_the_keys(labelers, page_of, tmp_path, scal
         expect(part).to_be_in_viewport(ratio=0.99)
     assert page.locator("#context").bounding_box()["height"] > 350
     press(page, ["x", " "])
-    page.wait_for_function("() => document.getElementById('context').scrollTop > 0")
+    expect(page.locator("#context")).not_to_have_js_property("scrollTop", 0)
     press(page, [*keys, "Enter"])
     expect(page.locator("#idle-title")).to_have_text("You are done")
     assert values() == scores
