@@ -6,6 +6,7 @@ from django.http import Http404
 
 from annotation.models import Assignment, Rater, Study
 from metadata.support.access import User
+from metadata.support.statements import compiled, first
 
 
 def studies_of(user: User) -> QuerySet[Study]:
@@ -26,18 +27,25 @@ def study_for_researcher(user: User, name: str) -> Study:
 
 def labeler_in(user: User, name: str) -> Rater:
     """The user's place on a study's panel."""
-    try:
-        return Rater.objects.select_related("study__panel", "study__rubric").get(
-            user=user, study__name=name, on_panel=True
-        )
-    except Rater.DoesNotExist:
-        raise Http404("You are not on the panel of a study with that name.") from None
+    if labeler := first(_labeler(user.pk, name)):
+        return labeler
+    raise Http404("You are not on the panel of a study with that name.")
 
 
 def assignment_of(user: User, pk: int) -> Assignment:
     """One of the user's own assignments that they have been shown."""
-    own = Assignment.objects.filter(rater__user=user, claimed_at__isnull=False)
-    try:
-        return own.select_related("draw__round", "rater__study__rubric", "rater__study__panel").get(pk=pk)
-    except Assignment.DoesNotExist:
-        raise Http404("You have no assignment with that id.") from None
+    if assignment := first(_assignment(user.pk, pk)):
+        return assignment
+    raise Http404("You have no assignment with that id.")
+
+
+@compiled
+def _labeler(user: int, name: str) -> QuerySet[Rater]:
+    seat = Rater.objects.filter(user=user, study__name=name, on_panel=True)
+    return seat.select_related("study__panel", "study__rubric").order_by()
+
+
+@compiled
+def _assignment(user: int, pk: int) -> QuerySet[Assignment]:
+    own = Assignment.objects.filter(pk=pk, rater__user=user, claimed_at__isnull=False)
+    return own.select_related("draw__round", "rater__study__rubric", "rater__study__panel")

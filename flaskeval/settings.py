@@ -27,6 +27,7 @@ if FLASKEVAL_URL:
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = FLASKEVAL_URL.startswith("https:")
 # Browsers share cookies between ports, so Django's usual names would clash with other local sites.
 SESSION_COOKIE_NAME = "flaskeval_session"
+SESSION_ENGINE = "flaskeval.accounts.sessions"
 
 EMBEDDED_STORE = not env.str("DATABASE_URL", "")
 DATABASES: dict[str, dict[str, Any]] = {
@@ -35,6 +36,7 @@ DATABASES: dict[str, dict[str, Any]] = {
     else env.db("DATABASE_URL")
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["ENGINE"] = "flaskeval.sqlite3"
     # Writers queue instead of failing only with all three of WAL, IMMEDIATE and a timeout.
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
@@ -111,6 +113,7 @@ WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 0
 
 AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["flaskeval.accounts.sessions.Backend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]

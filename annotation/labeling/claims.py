@@ -1,17 +1,19 @@
 """Giving a labeler their next assignment."""
 
 import random
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from annotation.labeling.eligibility import Offer, may_work, needs_welcome
 from annotation.labeling.known import assignments_behind, decide_calibration, is_check_due
 from annotation.models import Assignment, Draw, Panel, Rater, Round, Study
-from annotation.panel.slots import free_slot, lock_panel, slots_filled
+from annotation.panel.slots import free_slot, take_turn
 from annotation.preferences.pairs import pairs_in
 from metadata.models import Response
+from metadata.support.statements import compiled, refresh_row, save_row
 
 State = Assignment.State
 Purpose = Round.Purpose
@@ -20,15 +22,18 @@ Purpose = Round.Purpose
 @transaction.atomic
 def claim_next(labeler: Rater) -> Assignment | None:
     """The assignment that the labeler holds, or else a new one. Asking again gives the same."""
-    panel = labeler.study.panel = lock_panel(labeler.study_id)
-    labeler.refresh_from_db(fields=["on_panel", "excluded_reason", "passed_calibration", "domains", "avoids_sensitive"])
+    panel = labeler.study.panel = take_turn(labeler.study_id)
+    refresh_row(
+        labeler, "on_panel", "excluded_reason", "passed_calibration", "domains", "avoids_sensitive", "bookmarks"
+    )
     if panel.state != Panel.State.OPEN or not may_work(labeler):
         return None
-    unfinished = list(labeler.assignments.filter(state__in=[State.HELD, State.EXPIRED]).select_related("draw"))
+    unfinished = _unfinished(labeler.pk)
     for assignment in unfinished:
         if assignment.state == State.HELD:
             renew(assignment, panel)
-            assignment.save(update_fields=["expires_at"])
+            save_row(assignment, "expires_at")
+            assignment.rater = labeler
             return assignment
     if needs_welcome(labeler, panel):
         return None
@@ -41,9 +46,13 @@ def claim_next(labeler: Rater) -> Assignment | None:
     if chosen is None and may_work(labeler):
         chosen = _real_or_check(offer, panel, expired=unfinished)
     if chosen:
+        chosen.rater, chosen.draw.round = (
+            labeler,
+            next(each for each in offer.rounds if each.pk == chosen.draw.round_id),
+        )
         chosen.state, chosen.claimed_at = State.HELD, chosen.claimed_at or timezone.now()
         chosen.response_ids = chosen.response_ids or _shuffled_responses(chosen.draw, labeler.study)
-        chosen.save()
+        save_row(chosen)
     return chosen
 
 
@@ -53,13 +62,13 @@ def renew(assignment: Assignment, panel: Panel) -> None:
 
 
 def release_overdue(panel: Panel) -> None:
-    overdue = Assignment.objects.filter(expires_at__lt=timezone.now(), rater__study=panel.pk)
-    overdue.update(state=State.EXPIRED, slot=None, expires_at=None)
+    if overdue := _overdue(panel.pk, timezone.now()):
+        Assignment.objects.filter(pk__in=overdue).update(state=State.EXPIRED, slot=None, expires_at=None)
 
 
 def _known(offer: Offer, purpose: str) -> Assignment | None:
     """These fill no slot, so they never expire."""
-    draw = offer.known(purpose).first() if offer.ids(purpose) else None
+    draw = offer.next_known(purpose)
     return Assignment(draw=draw, rater=offer.labeler) if draw else None
 
 
@@ -73,15 +82,14 @@ def _real_or_check(offer: Offer, panel: Panel, expired: list[Assignment]) -> Ass
 
 def _real(offer: Offer, panel: Panel, expired: list[Assignment]) -> Assignment | None:
     """Dealt work, which is the labeler's until they are removed, or else the queue's first draw with room."""
-    if panel.is_dealt and (dealt := offer.dealt().first()):
+    if panel.is_dealt and (dealt := offer.next_dealt()):
         return dealt
     if panel.cap is not None and assignments_behind(offer.labeler, (State.SUBMITTED,)) >= panel.cap:
         return None
     release_overdue(panel)
-    with_room = offer.work().alias(filled=slots_filled()).filter(filled__lt=panel.labelers_per_instance)
     left = {assignment.draw_id: assignment for assignment in expired}
     # What they began and left comes first, since it has their entries.
-    draw = (with_room.filter(pk__in=left).first() if left else None) or with_room.first()
+    draw = (offer.lapsed_draw(panel) if left else None) or offer.next_draw(panel)
     if draw is None:
         return None
     assignment = left.get(draw.pk) or Assignment(draw=draw, rater=offer.labeler)
@@ -95,9 +103,25 @@ def _shuffled_responses(draw: Draw, study: Study) -> list[int]:
         pairs = pairs_in(draw.round).filter(item=draw.item_id).values_list("response_a", "response_b")
         ids = list({response for pair in pairs for response in pair})
     else:
-        systems = Round.systems.through.objects.filter(round=draw.round_id).values("system")
-        answers = Response.objects.filter(instance__items=draw.item_id, system__in=systems)
-        ids = list(answers.values_list("pk", flat=True))
+        ids = _responses(draw.round_id, draw.item_id)
     # Not from the study's seed, from which a labeler could work out the systems.
     random.SystemRandom().shuffle(ids)
     return ids
+
+
+@compiled
+def _unfinished(rater: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(rater=rater, state__in=[State.HELD, State.EXPIRED]).select_related("draw__round")
+
+
+@compiled
+def _overdue(study: int, now: datetime) -> QuerySet[Assignment, int]:
+    # Not a join, for which SQLite may go through all of the study's assignments.
+    in_study = Exists(Rater.objects.filter(pk=OuterRef("rater"), study=study))
+    return Assignment.objects.filter(in_study, expires_at__lt=now).values_list("pk", flat=True)
+
+
+@compiled
+def _responses(round_: int, item: int) -> QuerySet[Response, int]:
+    systems = Round.systems.through.objects.filter(round=round_).values("system")
+    return Response.objects.filter(instance__items=item, system__in=systems).values_list("pk", flat=True)

@@ -1,16 +1,17 @@
 """Which draws a labeler may be given."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
-
+from annotation.labeling import searches
+from annotation.labeling.searches import Limits, Place
 from annotation.models import Assignment, Draw, Panel, Rater, Round
-from metadata.tags import Lists
+from metadata.support.statements import first, save_row
 
-State = Assignment.State
 Purpose = Round.Purpose
 WITH_KNOWN_SCORES = (Purpose.CALIBRATION, Purpose.CHECK)
+
+# How many positions a labeler gets ahead of their bookmark before it is moved up.
+BOOKMARK_LAG = 50
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Offer:
 
     @classmethod
     def to(cls, labeler: Rater) -> "Offer":
-        return cls(labeler, list(Round.objects.filter(study=labeler.study_id).only("purpose", "is_open")))
+        return cls(labeler, searches.rounds_of(labeler.study_id))
 
     def ids(self, *purposes: str, only_open: bool = True) -> list[int]:
         return [each.pk for each in self.rounds if each.purpose in purposes and (each.is_open or not only_open)]
@@ -32,40 +33,69 @@ class Offer:
         """While a pilot runs, the real rounds wait for the guidelines that will come of it."""
         return self.ids(Purpose.PILOT) or self.ids(Purpose.REAL)
 
-    def work(self) -> QuerySet[Draw]:
-        """The unfinished draws that the labeler may score, in the order they go out.
+    def next_draw(self, panel: Panel) -> Draw | None:
+        """The earliest with room, so that started instances finish first and stopping early leaves a random sample.
 
-        Everyone takes the earliest, so started instances finish first and stopping early leaves a random sample.
+        The search starts at the labeler's bookmark, or one who is far ahead of the others would wait while it went
+        through all that they have done.
         """
-        return self.scorable(self.working_rounds)
+        for round_ in self.working_rounds:
+            place = self._place(round_)
+            if draw := first(searches.first_with_room(*place, panel.labelers_per_instance, limits=self._limits)):
+                if draw.position > place.start + BOOKMARK_LAG:
+                    self._move_bookmark(place)
+                return draw
+        if not self.labeler.bookmarks:
+            return None
+        # Re-tagging an instance takes no panel's lock, and can make one that they have passed suit them.
+        self.labeler.bookmarks = None
+        save_row(self.labeler, "bookmarks")
+        return self.next_draw(panel)
 
-    def scorable(self, rounds: Iterable[int]) -> QuerySet[Draw]:
-        attempted = Assignment.objects.filter(draw=OuterRef("pk"), rater=self.labeler).exclude(state=State.EXPIRED)
-        draws = self._suitable(rounds).filter(~Exists(attempted))
-        if known := self.ids(*WITH_KNOWN_SCORES, only_open=False):
-            draws = draws.filter(~Exists(self._met().filter(draw__round__in=known)))
-        return draws
+    def lapsed_draw(self, panel: Panel) -> Draw | None:
+        """The earliest on which their claim ran out, and which has room."""
+        wanted = panel.labelers_per_instance
+        return first(
+            searches.first_lapsed(self.labeler.pk, self.working_rounds, self._known_rounds, wanted, limits=self._limits)
+        )
 
-    def known(self, purpose: str) -> QuerySet[Draw]:
-        """Calibration items or checks. Never one that they have met, since they could still revise their scores."""
-        return self._suitable(self.ids(purpose)).filter(~Exists(self._met()))
+    def count_left(self, panel: Panel, most: int) -> int:
+        """The draws that may yet be theirs, up to `most`."""
+        places, wanted = map(self._place, self.working_rounds), panel.labelers_per_instance
+        return min(
+            most, sum(searches.count_left(*place, wanted, limits=self._limits, most=most)[0] for place in places)
+        )
 
-    def dealt(self) -> QuerySet[Assignment]:
-        dealt = self.labeler.assignments.filter(state=State.DEALT, draw__round__in=self.working_rounds)
-        return dealt.select_related("draw").order_by("draw__round_id", "draw__position")
+    def next_known(self, purpose: str) -> Draw | None:
+        return first(searches.first_known(self.labeler.pk, self.ids(purpose), limits=self._limits))
 
-    def _met(self) -> QuerySet[Assignment]:
-        return Assignment.objects.filter(draw__item=OuterRef("item"), rater=self.labeler)
+    def count_known(self, purpose: str) -> int:
+        return sum(searches.count_known(self.labeler.pk, self.ids(purpose), limits=self._limits))
 
-    def _suitable(self, rounds: Iterable[int]) -> QuerySet[Draw]:
-        draws = Draw.objects.filter(round__in=rounds, is_settled=False).order_by("round_id", "position")
-        return draws.filter(suits(self.labeler))
+    def next_dealt(self) -> Assignment | None:
+        return first(searches.first_dealt(self.labeler.pk, self.working_rounds))
 
+    def count_dealt(self) -> int:
+        return sum(searches.count_dealt(self.labeler.pk, self.working_rounds))
 
-def suits(labeler: Rater) -> Q:
-    """For a query of draws: those within the labeler's domains, and not sensitive if they opted out."""
-    suitable = Q(*(Lists("item__instance__domains", domain) for domain in labeler.domains), _connector=Q.OR)
-    return suitable & Q(item__instance__sensitive=False) if labeler.avoids_sensitive else suitable
+    @property
+    def _limits(self) -> Limits:
+        return Limits(tuple(self.labeler.domains), self.labeler.avoids_sensitive)
+
+    @property
+    def _known_rounds(self) -> list[int]:
+        return self.ids(*WITH_KNOWN_SCORES, only_open=False)
+
+    def _place(self, round_: int) -> Place:
+        start = (self.labeler.bookmarks or {}).get(str(round_), 0)
+        return Place(self.labeler.pk, round_, start, self._known_rounds)
+
+    def _move_bookmark(self, place: Place) -> None:
+        """It never passes a draw that others merely hold, since they may hand it back."""
+        [position] = searches.first_position(*place, limits=self._limits)
+        if position > place.start:
+            self.labeler.bookmarks = (self.labeler.bookmarks or {}) | {str(place.round): position}
+            save_row(self.labeler, "bookmarks")
 
 
 def needs_welcome(labeler: Rater, panel: Panel) -> bool:

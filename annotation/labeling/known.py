@@ -8,8 +8,9 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils.crypto import salted_hmac
 
 from annotation.labeling.eligibility import Offer
-from annotation.models import Assignment, Panel, Rater, Round
+from annotation.models import Assignment, Draw, Panel, Rater, Round
 from annotation.verdicts import kind_of
+from metadata.support.statements import compiled, counting
 
 State = Assignment.State
 
@@ -57,18 +58,37 @@ def accuracy_by_labeler(panel: Panel, purpose: str, labeler: Rater | None = None
 
 def decide_calibration(labeler: Rater, panel: Panel) -> None:
     """After a newcomer's last calibration item. For someone already at work, later items are only practice."""
-    if labeler.passed_calibration is not None or Offer.to(labeler).known(Round.Purpose.CALIBRATION).exists():
+    if labeler.passed_calibration is not None or assignments_behind(labeler):
+        return
+    if Offer.to(labeler).next_known(Round.Purpose.CALIBRATION):
         return
     right, graded = accuracy_by_labeler(panel, Round.Purpose.CALIBRATION, labeler).get(labeler.pk, (0, 0))
-    if graded and not assignments_behind(labeler):
+    if graded:
         labeler.passed_calibration = 100 * right >= panel.pass_mark * graded
         labeler.save(update_fields=["passed_calibration"])
 
 
 def assignments_behind(labeler: Rater, states: tuple[str, ...] = (State.SUBMITTED, State.SKIPPED)) -> int:
     """How many the labeler has been through here. Hidden checks count like any other; calibration does not."""
-    behind = labeler.assignments.filter(state__in=states, claimed_at__isnull=False)
-    return behind.exclude(draw__round__purpose=Round.Purpose.CALIBRATION).count()
+    # Two counts, because an index alone gives the first, and the second is of a few draws.
+    return sum(_count_shown(labeler.pk, states=states)) - sum(
+        _count_practice(labeler.pk, labeler.study_id, states=states)
+    )
+
+
+def _shown(rater: int, states: tuple[str, ...]) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(rater=rater, state__in=states, claimed_at__isnull=False)
+
+
+@compiled
+def _count_shown(rater: int, *, states: tuple[str, ...]) -> QuerySet[Assignment, int]:
+    return counting(_shown(rater, states))
+
+
+@compiled
+def _count_practice(rater: int, study: int, *, states: tuple[str, ...]) -> QuerySet[Draw, int]:
+    rounds = Round.objects.filter(study=study, purpose=Round.Purpose.CALIBRATION)
+    return counting(Draw.objects.filter(Exists(_shown(rater, states).filter(draw=OuterRef("pk"))), round__in=rounds))
 
 
 def is_check_due(labeler: Rater, panel: Panel, behind: int) -> bool:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+
 from annotation.labeling.eligibility import Offer, may_work, needs_welcome
 from annotation.labeling.known import assignments_behind, is_check_due
 from annotation.models import Assignment, Panel, Rater, Round
-from annotation.panel.slots import slots_filled
+from metadata.support.statements import compiled
 
 State = Assignment.State
 Purpose = Round.Purpose
@@ -45,7 +47,7 @@ class Progress:
 def progress_of(labeler: Rater) -> Progress:
     panel, offer = labeler.study.panel, Offer.to(labeler)
     done = assignments_behind(labeler, (State.SUBMITTED,))
-    held = list(labeler.assignments.filter(state=State.HELD).values_list("draw__round__purpose", flat=True))
+    held = _purposes_held(labeler.pk)
     left = 0
     if may_work(labeler) and panel.state != Panel.State.CLOSED:
         left = _left(offer, panel, done, sum(purpose != Purpose.CALIBRATION for purpose in held))
@@ -66,11 +68,14 @@ def progress_of(labeler: Rater) -> Progress:
     return Progress(done, done + left if left < MOST_COUNTED else None, state, *_WORDS[state], code)
 
 
+@compiled
+def _purposes_held(rater: int) -> QuerySet[Assignment, str]:
+    return Assignment.objects.filter(rater=rater, state=State.HELD).values_list("draw__round__purpose", flat=True)
+
+
 def _left(offer: Offer, panel: Panel, done: int, held: int) -> int:
-    # A slot that another labeler merely holds may come back; one that is dealt or submitted will not.
-    may_have_room = offer.work().alias(gone=slots_filled(expires_at=None)).filter(gone__lt=panel.labelers_per_instance)
-    dealt = offer.dealt().count() if panel.is_dealt else 0
-    left = held + dealt + may_have_room.order_by()[:MOST_COUNTED].count()
+    dealt = offer.count_dealt() if panel.is_dealt else 0
+    left = held + dealt + offer.count_left(panel, MOST_COUNTED)
     if offer.ids(Purpose.CHECK):
         left += _checks_among(offer, panel, held, left - held)
     return left if panel.cap is None else min(left, max(panel.cap - done, held + dealt))
@@ -78,7 +83,7 @@ def _left(offer: Offer, panel: Panel, done: int, held: int) -> int:
 
 def _checks_among(offer: Offer, panel: Panel, held: int, real: int) -> int:
     """The hidden checks still to come. They are part of the total, or its growing would give them away."""
-    unused, place, checks = offer.known(Purpose.CHECK).count(), assignments_behind(offer.labeler) + held, 0
+    unused, place, checks = offer.count_known(Purpose.CHECK), assignments_behind(offer.labeler) + held, 0
     while real and checks < unused:
         if is_check_due(offer.labeler, panel, place):
             checks += 1

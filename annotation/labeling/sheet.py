@@ -3,6 +3,8 @@
 from string import ascii_uppercase
 from typing import Any
 
+from django.db.models import QuerySet
+
 from annotation.labeling.forms import form_of
 from annotation.labeling.known import grade
 from annotation.labeling.masking import masked
@@ -10,14 +12,14 @@ from annotation.labeling.work import stored_entries
 from annotation.models import Assignment, Criterion, Round
 from metadata.models import Instance, Response
 from metadata.support.formatting import formatted, formatted_guidelines
+from metadata.support.statements import compiled
 from metadata.vocabulary import DIFFICULTIES, DIFFICULTY_DESCRIPTIONS
 
 
 def sheet(assignment: Assignment) -> dict[str, Any]:
     study, form = assignment.rater.study, form_of(assignment)
-    instance = Instance.objects.get(items=assignment.draw.item_id)
-    texts = dict(Response.objects.filter(pk__in=assignment.response_ids).values_list("pk", "text"))
-    criteria = Criterion.objects.filter(pk__in=assignment.draw.criterion_ids).select_related("skill")
+    [instance] = _instance(assignment.draw.item_id)
+    texts, criteria = dict(_texts(assignment.response_ids)), _criteria(assignment.draw.criterion_ids)
     return {
         "id": assignment.pk,
         **form.on_sheet(),
@@ -76,6 +78,22 @@ def skill_on_sheet(criterion: Criterion, number: int, scale: range) -> dict[str,
         "question": criterion.question,
         "levels": [{"score": score, "text": text} for score, text in zip(scale, criterion.levels, strict=True)],
     }
+
+
+@compiled
+def _instance(item: int) -> QuerySet[Instance]:
+    return Instance.objects.filter(items=item).only("instruction", "reference", "context", "sensitive", "domains")
+
+
+@compiled
+def _texts(responses: list[int]) -> QuerySet[Response, tuple[int, str]]:
+    return Response.objects.filter(pk__in=responses).values_list("pk", "text")
+
+
+@compiled
+def _criteria(ids: list[int]) -> QuerySet[Criterion]:
+    shown = "subquestion", "skill__name", "skill__question", "skill__levels"
+    return Criterion.objects.filter(pk__in=ids).select_related("skill").only(*shown)
 
 
 def _metadata_questions(instance: Instance) -> list[dict[str, Any]]:

@@ -12,11 +12,13 @@ from annotation.labeling.eligibility import WITH_KNOWN_SCORES
 from annotation.labeling.entries import Entries, checked_count, read_entries, read_reason
 from annotation.labeling.forms import Form, Verdicts
 from annotation.labeling.known import decide_calibration
-from annotation.models import Assignment, Draw, Panel, Rater, Round
+from annotation.models import Assignment, Panel, Rater, Round
 from annotation.panel.dealing import deal
-from annotation.panel.slots import free_slot, lock_panel
+from annotation.panel.slots import free_slot, lock_panel, settle_if_finished, take_turn
 from annotation.verdicts import VerdictKind, kind_of
+from metadata.support.bulk import insert_rows
 from metadata.support.errors import Conflict
+from metadata.support.statements import refresh_row, save_row
 
 State = Assignment.State
 UNFINISHED = (State.DEALT, State.HELD, State.EXPIRED)
@@ -36,7 +38,7 @@ def save_draft(assignment: Assignment, body: Any) -> None:
             return
         assignment.draft = entries.as_json() | {"version": version or 0}
         renew(assignment, panel)
-        assignment.save(update_fields=["draft", "expires_at"])
+        save_row(assignment, "draft", "expires_at")
 
 
 def discard_draft(assignment: Assignment) -> None:
@@ -146,10 +148,9 @@ def _replace_verdicts(assignment: Assignment, entries: Entries) -> None:
 def _locked(assignment: Assignment) -> Iterator[Panel]:
     """Takes the study's turn to write, and catches up with whatever happened to the assignment before it."""
     with transaction.atomic():
-        panel = lock_panel(assignment.rater.study_id)
-        assignment.refresh_from_db(
-            fields=["state", "slot", "edition", "expires_at", "draft", "flag", "flag_is_handled"]
-        )
+        panel = take_turn(assignment.rater.study_id)
+        changing = "state", "slot", "edition", "expires_at", "submitted_at", "seconds", "draft"
+        refresh_row(assignment, *changing, "flag", "flag_is_handled")
         yield panel
 
 
@@ -173,16 +174,9 @@ def _obstacle(assignment: Assignment, panel: Panel) -> str:
 def _store(assignment: Assignment, entries: Entries, panel: Panel) -> None:
     kind, verdicts = entries.form.kind, entries.verdicts
     share = None if entries.seconds is None else round(entries.seconds / len(verdicts), 3)
-    kind.model.objects.bulk_create(
-        kind.model(
-            rater_id=assignment.rater_id,
-            assignment=assignment,
-            criterion_id=criterion,
-            seconds=share,
-            **{kind.subject: subject, kind.value: value},
-        )
-        for (criterion, subject), value in verdicts.items()
-    )
+    rows = [(assignment.rater_id, assignment.pk, share, *about, value) for about, value in verdicts.items()]
+    fields = "rater", "assignment", "seconds", "criterion", kind.subject.removesuffix("_id"), kind.value
+    insert_rows(kind.model, rows, fields, stored=lambda _: None)
     assignment.state, assignment.submitted_at, assignment.expires_at = State.SUBMITTED, timezone.now(), None
     _close_edition(assignment, entries)
 
@@ -192,9 +186,7 @@ def _store(assignment: Assignment, entries: Entries, panel: Panel) -> None:
         if assignment.rater.passed_calibration is False:
             deal(assignment.rater.study)
     elif purpose not in WITH_KNOWN_SCORES:
-        submitted = Assignment.objects.filter(draw=assignment.draw_id, state=State.SUBMITTED, slot__isnull=False)
-        if submitted.count() >= panel.labelers_per_instance:
-            Draw.objects.filter(pk=assignment.draw_id).update(is_settled=True)
+        settle_if_finished(assignment.draw, panel)
 
 
 def _close_edition(assignment: Assignment, entries: Entries) -> None:
@@ -202,4 +194,5 @@ def _close_edition(assignment: Assignment, entries: Entries) -> None:
     assignment.domain_is_right, assignment.difficulty = entries.domain_is_right, entries.difficulty
     if entries.seconds is not None:
         assignment.seconds = max(entries.seconds, assignment.seconds or 0)
-    assignment.save()
+    entered = "edition", "draft", "comment", "domain_is_right", "difficulty", "seconds"
+    save_row(assignment, "state", "slot", "submitted_at", "expires_at", *entered)

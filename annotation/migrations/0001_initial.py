@@ -192,6 +192,7 @@ class Migration(migrations.Migration):
                 ('background', models.JSONField(help_text='Their answers, by question.', null=True)),
                 ('passed_calibration', models.BooleanField(null=True)),
                 ('erased', models.BooleanField(db_default=False, default=False, help_text='Its name is a pseudonym.')),
+                ('bookmarks', models.JSONField(help_text='By round, a position before which no draw is left for them.', null=True)),
                 ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='raters', to='annotation.study')),
                 ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='raters', to=settings.AUTH_USER_MODEL)),
             ],
@@ -314,7 +315,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='assignment',
-            index=models.Index(fields=['rater', 'state'], name='annotation__rater_i_cf956c_idx'),
+            index=models.Index(fields=['rater', 'state', 'claimed_at'], name='annotation__rater_i_b769c8_idx'),
         ),
         migrations.AddIndex(
             model_name='assignment',

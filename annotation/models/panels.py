@@ -109,7 +109,7 @@ class Assignment(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["rater", "state"]),
+            models.Index(fields=["rater", "state", "claimed_at"]),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="expiring_claims"),
         ]
         constraints = [

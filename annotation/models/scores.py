@@ -38,6 +38,7 @@ class Rater(models.Model):
     background = models.JSONField(null=True, help_text="Their answers, by question.")
     passed_calibration = models.BooleanField(null=True)
     erased = models.BooleanField(db_default=False, default=False, help_text="Its name is a pseudonym.")
+    bookmarks = models.JSONField(null=True, help_text="By round, a position before which no draw is left for them.")
 
     class Meta:
         ordering = ["name"]

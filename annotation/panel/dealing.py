@@ -96,7 +96,7 @@ def _tables(study: Study, panel: Panel, labelers: list[Rater]) -> dict[int, Tabl
 
 
 def _suited(labelers: list[Rater], domains: list[str], sensitive: bool) -> set[int]:
-    """The rule of `eligibility.suits`, for a whole panel without a query for each labeler."""
+    """The rule of `Limits.suits`, for a whole panel without a query for each labeler."""
     return {
         labeler.pk
         for labeler in labelers

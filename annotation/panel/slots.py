@@ -1,6 +1,7 @@
 """The slots of a draw: at most as many as the panel wants labelers, each filled by one assignment.
 
-Every write to a study's slots happens under `lock_panel`. The database's constraints are the second line of defence.
+Every write to a study's slots happens under `lock_panel`, or a labeler's `take_turn`. The database's constraints are
+the second line of defence.
 """
 
 from collections import defaultdict
@@ -13,13 +14,31 @@ from annotation.models import Assignment, Draw, Panel, Rater, Round, Study
 from annotation.preferences.pairs import pairs_by_item
 from annotation.verdicts import kind_of
 from metadata.models import Response
+from metadata.support.statements import compiled, save_row
 
 State = Assignment.State
 
 
 def lock_panel(study_id: int) -> Panel:
-    """Inside a transaction, makes a study's writers take turns. On SQLite the transaction itself does."""
-    return Panel.objects.select_for_update().get(pk=study_id)
+    """Inside a transaction, makes a study's writers take turns. On SQLite the transaction itself does.
+
+    What follows may open a draw that a labeler has passed, so they all lose their bookmarks.
+    """
+    panel = take_turn(study_id)
+    Rater.objects.filter(study=study_id, bookmarks__isnull=False).update(bookmarks=None)
+    return panel
+
+
+def take_turn(study_id: int) -> Panel:
+    """The same lock for a labeler's own claims and entries, which leave bookmarks true."""
+    for panel in _locked_panel(study_id):
+        return panel
+    raise Panel.DoesNotExist
+
+
+@compiled
+def _locked_panel(study: int) -> QuerySet[Panel]:
+    return Panel.objects.select_for_update().filter(pk=study)
 
 
 def slotted_draws(study: Study) -> QuerySet[Draw]:
@@ -32,7 +51,19 @@ def lowest_free(taken: Iterable[int | None], panel: Panel) -> int | None:
 
 
 def free_slot(draw_id: int, panel: Panel) -> int | None:
-    return lowest_free(Assignment.objects.filter(draw=draw_id).values_list("slot", flat=True), panel)
+    return lowest_free((slot for slot, _ in _filled_slots(draw_id)), panel)
+
+
+def settle_if_finished(draw: Draw, panel: Panel) -> None:
+    """After a submit."""
+    if sum(state == State.SUBMITTED for _, state in _filled_slots(draw.pk)) >= panel.labelers_per_instance:
+        draw.is_settled = True
+        save_row(draw, "is_settled")
+
+
+@compiled
+def _filled_slots(draw: int) -> QuerySet[Assignment, tuple[int | None, str]]:
+    return Assignment.objects.filter(draw=draw, slot__isnull=False).values_list("slot", "state")
 
 
 def slots_filled(**conditions: object) -> Coalesce:

@@ -14,6 +14,7 @@ from django.utils import timezone
 from flaskeval.accounts.models import ApiToken, SignInLink, User
 from metadata.support.errors import Problem, Refused
 from metadata.support.events import Did, record
+from metadata.support.statements import compiled, first
 
 LINK_LIFETIME = timedelta(days=7)
 
@@ -63,10 +64,12 @@ def revoke_token(token: ApiToken) -> None:
 
 
 def user_with_token(token: str) -> User | None:
-    try:
-        return User.objects.get(tokens__digest=digest_of(token), is_active=True)
-    except User.DoesNotExist:
-        return None
+    return first(_holder(digest_of(token)))
+
+
+@compiled
+def _holder(digest: str) -> QuerySet[User]:
+    return User.objects.filter(tokens__digest=digest, is_active=True)
 
 
 @transaction.atomic

@@ -1,0 +1,119 @@
+"""The queries behind an `Offer`."""
+
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotation.models import Assignment, Draw, Round
+from annotation.panel.slots import slots_filled
+from metadata.support.statements import compiled, counting
+from metadata.tags import Lists
+
+State = Assignment.State
+
+
+class Limits(NamedTuple):
+    """What keeps a labeler from some instances."""
+
+    domains: tuple[str, ...]
+    avoids_sensitive: bool
+
+    def suits(self) -> Q:
+        """For a query of draws: those within the labeler's domains, and not sensitive if they opted out."""
+        suitable = Q(*(Lists("item__instance__domains", domain) for domain in self.domains), _connector=Q.OR)
+        return suitable & Q(item__instance__sensitive=False) if self.avoids_sensitive else suitable
+
+
+class Place(NamedTuple):
+    """Where a search of one round's draws begins."""
+
+    rater: int
+    round: int
+    start: int
+    known_rounds: list[int]
+
+    def draws(self, limits: Limits) -> QuerySet[Draw]:
+        draws = _scorable(self.rater, self.known_rounds, limits)
+        return draws.filter(round=self.round, position__gte=self.start).order_by("position")
+
+
+def _suitable(limits: Limits) -> QuerySet[Draw]:
+    return Draw.objects.filter(limits.suits(), is_settled=False).order_by("round_id", "position")
+
+
+def _scorable(rater: int, known_rounds: list[int], limits: Limits) -> QuerySet[Draw]:
+    """The unfinished draws that the labeler may score."""
+    attempted = Assignment.objects.filter(draw=OuterRef("pk"), rater=rater).exclude(state=State.EXPIRED)
+    draws = _suitable(limits).filter(~Exists(attempted))
+    return draws.filter(~Exists(_met(rater).filter(round__in=known_rounds))) if known_rounds else draws
+
+
+def _known(rater: int, rounds: list[int], limits: Limits) -> QuerySet[Draw]:
+    """Calibration items or checks. Never one that they have met, since they could still revise their scores."""
+    return _suitable(limits).filter(~Exists(_met(rater)), round__in=rounds)
+
+
+def _met(rater: int) -> QuerySet[Draw]:
+    """From the item's few draws, and not from the labeler's many assignments."""
+    attempted = Assignment.objects.filter(draw=OuterRef("pk"), rater=rater)
+    return Draw.objects.filter(Exists(attempted), item=OuterRef("item"))
+
+
+def _with_room(draws: QuerySet[Draw], wanted: int, **filled_by: Any) -> QuerySet[Draw]:
+    return draws.alias(filled=slots_filled(**filled_by)).filter(filled__lt=wanted)
+
+
+def _dealt(rater: int, rounds: list[int]) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(rater=rater, state=State.DEALT, draw__round__in=rounds)
+
+
+@compiled
+def rounds_of(study: int) -> QuerySet[Round]:
+    return Round.objects.filter(study=study).only("study", "number", "purpose", "is_open").order_by("pk")
+
+
+@compiled
+def first_with_room(
+    rater: int, round_: int, start: int, known: list[int], wanted: int, *, limits: Limits
+) -> QuerySet[Draw]:
+    return _with_room(Place(rater, round_, start, known).draws(limits), wanted)[:1]
+
+
+@compiled
+def first_position(rater: int, round_: int, start: int, known: list[int], *, limits: Limits) -> QuerySet[Draw, int]:
+    return Place(rater, round_, start, known).draws(limits).values_list("position", flat=True)[:1]
+
+
+@compiled
+def first_lapsed(rater: int, rounds: list[int], known: list[int], wanted: int, *, limits: Limits) -> QuerySet[Draw]:
+    lapsed = Assignment.objects.filter(rater=rater, state=State.EXPIRED, draw__round__in=rounds)
+    return _with_room(_scorable(rater, known, limits).filter(pk__in=lapsed.values("draw")), wanted)[:1]
+
+
+@compiled
+def count_left(
+    rater: int, round_: int, start: int, known: list[int], wanted: int, *, limits: Limits, most: int
+) -> QuerySet[Draw, int]:
+    # A slot that another labeler merely holds may come back; one that is dealt or submitted will not.
+    left = _with_room(Place(rater, round_, start, known).draws(limits), wanted, expires_at=None)
+    return counting(Draw.objects.filter(pk__in=left.values("pk")[:most]))
+
+
+@compiled
+def first_known(rater: int, rounds: list[int], *, limits: Limits) -> QuerySet[Draw]:
+    return _known(rater, rounds, limits)[:1]
+
+
+@compiled
+def count_known(rater: int, rounds: list[int], *, limits: Limits) -> QuerySet[Draw, int]:
+    return counting(_known(rater, rounds, limits))
+
+
+@compiled
+def first_dealt(rater: int, rounds: list[int]) -> QuerySet[Assignment]:
+    return _dealt(rater, rounds).select_related("draw").order_by("draw__round_id", "draw__position")[:1]
+
+
+@compiled
+def count_dealt(rater: int, rounds: list[int]) -> QuerySet[Assignment, int]:
+    return counting(_dealt(rater, rounds))

@@ -1,0 +1,35 @@
+"""Django's own look-ups of a session and its user, compiled. Every request still reads both from the database."""
+
+from datetime import datetime
+
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.sessions.backends import db
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from flaskeval.accounts.models import User
+from metadata.support.statements import compiled, first
+
+
+class SessionStore(db.SessionStore):
+    def _get_session_from_db(self) -> Session | None:
+        session = first(_live_session(self.session_key or "", timezone.now()))
+        if session is None:
+            self._session_key = None
+        return session
+
+
+class Backend(ModelBackend):
+    def get_user(self, user_id: int) -> User | None:
+        return first(_active_user(user_id))
+
+
+@compiled
+def _live_session(key: str, now: datetime) -> QuerySet[Session]:
+    return Session.objects.filter(session_key=key, expire_date__gt=now).only("session_data")
+
+
+@compiled
+def _active_user(pk: int) -> QuerySet[User]:
+    return User.objects.filter(pk=pk, is_active=True)

@@ -1,0 +1,75 @@
+"""Django's SQLite backend, with one process's transactions standing in line.
+
+Left to SQLite, a writer that finds the database busy sleeps for up to 100 ms and tries again, so newcomers overtake it
+while the database often lies idle. That still happens between processes.
+"""
+
+import threading
+from collections import deque
+from typing import Any
+
+from django.db import OperationalError
+from django.db.backends.sqlite3 import base
+
+
+class Line:
+    """A lock that is handed to whoever has waited longest."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._waiting: deque[threading.Event] = deque()  # The first has the turn.
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def join(self, turn: threading.Event) -> None:
+        with self._guard:
+            self._waiting.append(turn)
+            self._waiting[0].set()
+
+    def leave(self, turn: threading.Event) -> None:
+        with self._guard:
+            self._waiting.remove(turn)
+            if self._waiting:
+                self._waiting[0].set()
+
+
+lines: dict[str, Line] = {}  # By the database's file.
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _place: tuple[Line, threading.Event] | None = None
+
+    def _start_transaction_under_autocommit(self) -> None:
+        line, turn = lines.setdefault(str(self.settings_dict["NAME"]), Line()), threading.Event()
+        line.join(turn)
+        self._place = line, turn
+        try:
+            if not turn.wait(self.settings_dict["OPTIONS"]["timeout"]):
+                raise OperationalError("database is locked")
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+        except BaseException:
+            self._leave_line()
+            raise
+
+    def _commit(self) -> Any:
+        # One that fails is followed by a rollback.
+        super()._commit()  # type: ignore[misc]
+        self._leave_line()
+
+    def _rollback(self) -> Any:
+        try:
+            super()._rollback()  # type: ignore[misc]
+        finally:
+            self._leave_line()
+
+    def _close(self) -> Any:
+        try:
+            super()._close()  # type: ignore[misc]
+        finally:
+            self._leave_line()
+
+    def _leave_line(self) -> None:
+        if self._place:
+            (line, turn), self._place = self._place, None
+            line.leave(turn)
