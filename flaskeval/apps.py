@@ -11,6 +11,7 @@ class SiteConfig(AppConfig):
     def ready(self) -> None:
         # Not loaded by the package itself, which stays free of imports so that flaskeval.agreement loads alone.
         import_module("flaskeval.celery")
+        import_module("flaskeval.deployment.checks")
         post_migrate.connect(_install_rubrics, sender=apps.get_app_config("metadata"))
 
 

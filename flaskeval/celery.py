@@ -1,4 +1,4 @@
-"""The Celery application. With a broker, start workers with `celery -A flaskeval.celery worker`."""
+"""The Celery application. With a broker, `flaskeval worker` starts a worker, as does Celery's own command."""
 
 import logging
 import os
@@ -7,6 +7,8 @@ from typing import Any
 import django
 from celery import Celery, signals
 from django.apps import apps
+
+from flaskeval.deployment.logs import log_as_a_server
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "flaskeval.settings")
 
@@ -20,9 +22,12 @@ app.add_defaults(
         # Runs at once. Each has threads of its own for its calls.
         "worker_concurrency": 16,
         "worker_enable_remote_control": False,
+        # It concerns only late acknowledgements, which we do not use. Unset, it brings a warning at each lost broker.
+        "worker_cancel_long_running_tasks_on_connection_loss": True,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
-        "broker_transport_options": {"polling_interval": 0.1},
+        # Starting a run must not hang on a broker that is away: the sweep sends the message again.
+        "broker_transport_options": {"polling_interval": 0.1, "socket_connect_timeout": 2, "socket_timeout": 10},
     }
 )
 app.set_default()
@@ -36,12 +41,20 @@ def _set_up_django(**_: Any) -> None:
         django.setup()
 
 
+@signals.setup_logging.connect
+def _keep_our_logging(loglevel: int | None = None, **_: Any) -> None:
+    """With a receiver here, Celery leaves the handlers alone."""
+    log_as_a_server()
+    logging.getLogger("celery").setLevel(loglevel or logging.NOTSET)
+
+
 # Only a worker of its own sends the next two; judging.workers.embedded_worker does the same for one inside a process.
 @signals.worker_ready.connect
 def _start_sweeping(**_: Any) -> None:
     from judging.workers import start_sweeping
 
     start_sweeping()
+    logging.getLogger(__name__).info("The worker has started.")
 
 
 @signals.worker_shutting_down.connect

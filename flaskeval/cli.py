@@ -18,6 +18,9 @@ def main() -> None:
 
     import django
     from django.core.management import execute_from_command_line, get_commands
+    from django.db import Error
+
+    from flaskeval.deployment.outages import database_outage
 
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
@@ -32,6 +35,10 @@ def main() -> None:
         sys.exit(USAGE_ERROR)
     try:
         execute_from_command_line(["flaskeval", *arguments])
+    except Error as error:
+        if sentence := database_outage(error):
+            sys.exit(sentence)
+        raise
     except BrokenPipeError:
         # The reader of a pipe, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,39 +1,42 @@
 """Django settings. What an operator may change comes from the environment: see docs/operations.md."""
 
 import os
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
-
+from flaskeval.deployment import environment, logs
 from flaskeval.home import data_folder, embedded_store, secret_key
 from metadata.support.resources import resource_folder
-
-env = environ.Env()
 
 # A report makes thousands of small matrix products, for which more threads only spin and crowd out the labelers.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 FLASKEVAL_HOME = data_folder()
-FLASKEVAL_URL = env.str("FLASKEVAL_URL", "").rstrip("/")
-SECRET_KEY = env.str("FLASKEVAL_SECRET_KEY", "") or secret_key(FLASKEVAL_HOME)
+FLASKEVAL_URL = environment.site_url()
+SECRET_KEY = environment.text("FLASKEVAL_SECRET_KEY") or secret_key(FLASKEVAL_HOME)
 DEBUG = False
-FLASKEVAL_PROXIES = env.int("FLASKEVAL_PROXIES", 0)
 
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if FLASKEVAL_URL:
-    ALLOWED_HOSTS.append(urlsplit(FLASKEVAL_URL).hostname)
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(FLASKEVAL_URL).netloc))
     CSRF_TRUSTED_ORIGINS = [FLASKEVAL_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = FLASKEVAL_URL.startswith("https:")
+FLASKEVAL_PROXIES = environment.proxies()
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if FLASKEVAL_PROXIES else None
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = FLASKEVAL_URL.startswith("https:")
+if SECURE_SSL_REDIRECT:
+    SECURE_SSL_HOST = urlsplit(FLASKEVAL_URL).netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and the preload list that requires it, would bind other people's hosts under this name.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Browsers share cookies between ports, so Django's usual names would clash with other local sites.
 SESSION_COOKIE_NAME = "flaskeval_session"
 SESSION_ENGINE = "flaskeval.accounts.sessions"
 
-EMBEDDED_STORE = not env.str("DATABASE_URL", "")
+_database = environment.database()
+EMBEDDED_STORE = _database is None
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": embedded_store(FLASKEVAL_HOME)}
-    if EMBEDDED_STORE
-    else env.db("DATABASE_URL")
+    "default": _database or {"ENGINE": "django.db.backends.sqlite3", "NAME": embedded_store(FLASKEVAL_HOME)}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["ENGINE"] = "flaskeval.sqlite3"
@@ -46,8 +49,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://"
-FLASKEVAL_CALL_TIMEOUT = env.float("FLASKEVAL_CALL_TIMEOUT", 600)
+CELERY_BROKER_URL = environment.broker_url()
+FLASKEVAL_CALL_TIMEOUT = environment.seconds("FLASKEVAL_CALL_TIMEOUT", 600)
 
 INSTALLED_APPS = [
     "flaskeval",
@@ -74,6 +77,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "flaskeval.content_security.add_policy",
+    "flaskeval.deployment.requests.front_door",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "flaskeval.api.middleware.api_errors",
@@ -145,14 +149,8 @@ SPECTACULAR_SETTINGS = {
 }
 
 USE_I18N = False
-TIME_ZONE = env.str("FLASKEVAL_TIME_ZONE", "UTC")
+TIME_ZONE = environment.time_zone()
 LANGUAGE_CODE = "en-gb"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration(environment.choice("FLASKEVAL_LOG_LEVEL", logs.LEVELS))
+FLASKEVAL_LOG_REQUESTS = environment.switch("FLASKEVAL_LOG_REQUESTS")

@@ -1,5 +1,7 @@
 from django.urls import include, path
 
+handler500 = "flaskeval.deployment.requests.server_error"
+
 urlpatterns = [
     path("accounts/", include("flaskeval.accounts.urls")),
     path("api/v1/", include("flaskeval.api.reference")),

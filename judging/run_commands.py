@@ -156,4 +156,4 @@ def _news(now: Progress) -> Iterator[str]:
     if now.seconds_to_wait:
         yield "The endpoint's rate limit was reached; waiting as it asks."
     if now.lacks_worker:
-        yield "No worker is running, or the broker is down. Start one with `celery -A flaskeval.celery worker`."
+        yield "No worker is running, or the broker is down. Start one with `flaskeval worker`."

@@ -39,4 +39,4 @@ def wake(run_id: int) -> None:
     try:
         work_on.apply_async((run_id,), expires=MESSAGE_SECONDS, retry=False)
     except OperationalError as error:
-        log.warning("The broker is down (%s). Run %s starts when it is back.", type(error).__name__, run_id)
+        log.warning("Run %s starts when the broker is back", run_id, exc_info=error)

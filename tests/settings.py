@@ -8,7 +8,9 @@ import tempfile
 _home = tempfile.mkdtemp(prefix="flaskeval-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 for _name in list(os.environ):
-    if _name.startswith(("OPENAI_", "FLASKEVAL_ENDPOINT")) or _name in ("FLASKEVAL_URL", "CELERY_BROKER_URL"):
+    if _name.startswith(
+        ("OPENAI_", "CELERY_", "FLASKEVAL_ENDPOINT", "FLASKEVAL_URL", "FLASKEVAL_PROX", "FLASKEVAL_LOG")
+    ):
         del os.environ[_name]
 os.environ["FLASKEVAL_HOME"] = _home
 # Tests use a database server only when asked to by a name of their own, never the operator's.

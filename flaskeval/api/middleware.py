@@ -1,4 +1,4 @@
-"""Gives the API's error shape to what no route answers: unknown addresses, unreadable requests and crashes."""
+"""Gives the API's error shape to what no route answers: unknown addresses and unreadable requests."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponseBase, HttpResponseNotFound, Jso
 _DETAILS = {
     400: "The request could not be read. It may be too large, or name a host that this site does not serve.",
     404: "There is no such route. They are listed at /api/v1/docs/, and end in a slash.",
-    500: "The server failed. Its log has the details.",
 }
 
 

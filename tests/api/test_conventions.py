@@ -58,7 +58,8 @@ def test_a_crash_has_the_shape_and_tells_nothing(study, owner, api_of, monkeypat
     api = api_of(owner)
     api.client.raise_request_exception = False
     error = api("GET studies/study/panel/", status=500)
-    assert error == {"detail": "The server failed. Its log has the details.", "problems": []}
+    assert error["detail"].startswith("The server failed. Its log has the details under request ")
+    assert error["problems"] == []
 
 
 def test_scores_are_paged_and_filtered(study, owner, labelers, api_of):

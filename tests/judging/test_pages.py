@@ -77,7 +77,7 @@ def test_a_failed_reply_is_shown_as_text_and_can_be_tried_again(run_judge, stand
     assert work(run.pk).done == 8
 
 
-@pytest.mark.parametrize(("broker", "command"), [("memory://", "flaskeval serve"), ("redis://", "celery -A")])
+@pytest.mark.parametrize(("broker", "command"), [("memory://", "flaskeval serve"), ("redis://", "flaskeval worker")])
 def test_a_run_says_when_it_waits_or_has_no_worker(study, standin, owner, client_of, settings, broker, command):
     url, client = start_judge(study, Order("model")).get_absolute_url(), client_of(owner)
     settings.CELERY_BROKER_URL = broker
@@ -96,7 +96,7 @@ def test_a_run_is_kept_when_the_broker_is_down(study, standin, monkeypatch, djan
     monkeypatch.setattr(work_on, "apply_async", refuse)
     with django_capture_on_commit_callbacks(execute=True):
         run_id = start_judge(study, Order("model")).run_id
-    assert "The broker is down" in caplog.text
+    assert "starts when the broker is back" in caplog.text
     assert work(run_id).done == 8
 
 

@@ -10,6 +10,8 @@ from waitress.server import create_server
 
 from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user, issue_sign_in_link
+from flaskeval.deployment.logs import log_as_a_server
+from flaskeval.deployment.serving import require_proxy_for_https
 from judging.workers import embedded_worker
 from metadata.support import commands
 from metadata.support.errors import Problem, Refused
@@ -28,11 +30,16 @@ class Command(commands.Command):
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
 
     def handle(self, *, demo: bool, host: str, port: int, **_: Any) -> None:
+        require_proxy_for_https()
+        log_as_a_server()
         if host not in LOOPBACK and not settings.FLASKEVAL_URL:
             # Opened to the network on purpose, under names that we cannot know.
             settings.ALLOWED_HOSTS = ["*"]
         try:
-            server = create_server(get_wsgi_application(), host=host, port=port, threads=WEB_THREADS)
+            # Forwarded headers are passed on, for FLASKEVAL_PROXIES alone to decide.
+            server = create_server(
+                get_wsgi_application(), host=host, port=port, threads=WEB_THREADS, clear_untrusted_proxy_headers=False
+            )
         except (OSError, OverflowError, ValueError) as error:
             raise Refused(Problem(f"Cannot listen on {host}:{port} ({error}).", "Choose another --port.")) from error
 

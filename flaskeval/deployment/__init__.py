@@ -1,0 +1,1 @@
+"""Running the site for others: its environment, logs, health and checks."""

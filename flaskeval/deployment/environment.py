@@ -1,0 +1,122 @@
+"""Reads the operator's variables. A wrong one ends the process with one sentence, which never repeats a secret."""
+
+import math
+import os
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any, NoReturn
+from urllib.parse import SplitResult, urlsplit
+from zoneinfo import ZoneInfo
+
+CONNECT_SECONDS = 5
+_ESCAPING = "with any of / ? # @ [ ] in the password percent-encoded"
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def choice(name: str, choices: Sequence[str]) -> str:
+    """In lower case; empty if it is not set."""
+    value = text(name).lower()
+    if value and value not in choices:
+        _refuse(f"{name} is not understood: write one of {', '.join(choices)}.")
+    return value
+
+
+def switch(name: str) -> bool:
+    return choice(name, ("1", "0", "true", "false", "yes", "no")) in ("1", "true", "yes")
+
+
+def seconds(name: str, default: float) -> float:
+    try:
+        value = float(text(name) or default)
+    except ValueError:
+        value = 0
+    if not 0 < value < math.inf:
+        _refuse(f"{name} is not a number of seconds: write it like {default}.")
+    return value
+
+
+def proxies() -> int:
+    value = text("FLASKEVAL_PROXIES") or "0"
+    if not value.isdecimal():
+        _refuse("FLASKEVAL_PROXIES is not a count: write how many proxies a request passes on its way here, such as 1.")
+    return int(value)
+
+
+def time_zone() -> str:
+    name = text("FLASKEVAL_TIME_ZONE") or "UTC"
+    try:
+        return name if name == "UTC" else ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        _refuse("FLASKEVAL_TIME_ZONE names no time zone: write it like Europe/Paris.")
+
+
+def site_url() -> str:
+    """As a browser writes it in an Origin header."""
+    if not (url := text("FLASKEVAL_URL").rstrip("/").lower()):
+        return ""
+    parts = _split(url)
+    is_bare = parts and parts.hostname and "@" not in url and url == f"{parts.scheme}://{parts.netloc}"
+    if not (parts and is_bare and parts.scheme in ("http", "https")):
+        _refuse("FLASKEVAL_URL is not a site's address: write it like https://eval.example.org, with no path.")
+    return url.removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def database() -> dict[str, Any] | None:
+    """None for the embedded store."""
+    if not (url := text("DATABASE_URL")):
+        return None
+    import environ
+
+    with warnings.catch_warnings(action="ignore"):
+        config = environ.Env.db_url_config(url) if _split(url) else {}
+    engine = config.get("ENGINE", "").removeprefix("django.db.backends.")
+    if engine not in ("postgresql", "sqlite3") or not (config["NAME"] or "service" in config.get("OPTIONS", {})):
+        _refuse(f"DATABASE_URL is not understood: write it like postgres://USER:PASSWORD@HOST/DATABASE, {_ESCAPING}.")
+    if engine == "postgresql":
+        _require("psycopg", "DATABASE_URL")
+        # Without it, a server that has gone silent holds every thread for minutes.
+        config["OPTIONS"] = {"connect_timeout": CONNECT_SECONDS} | config.get("OPTIONS", {})
+    return config
+
+
+def broker_url() -> str:
+    url = text("CELERY_BROKER_URL") or "memory://"
+    parts = _split(url)
+    is_redis = parts and parts.scheme in ("redis", "rediss") and (parts.path.strip("/") or "0").isdecimal()
+    if is_redis or (parts and parts.scheme in ("redis+socket", "sentinel")):
+        _require("redis", "CELERY_BROKER_URL")
+    elif not (parts and parts.scheme in ("memory", "amqp", "amqps")):
+        _refuse(f"CELERY_BROKER_URL is not understood: write it like redis://:PASSWORD@HOST:6379/0, {_ESCAPING}.")
+    return url
+
+
+def lacking(module: str, user: str) -> str:
+    """What to say if a package of the team extra is not installed."""
+    cure = "install flaskeval with its team extra, as in `pipx install --force '.[team]'`"
+    return "" if find_spec(module) else f"{user} needs the package {module}: {cure}."
+
+
+def _require(module: str, user: str) -> None:
+    if sentence := lacking(module, user):
+        _refuse(sentence)
+
+
+def _split(url: str) -> SplitResult | None:
+    """None if it is malformed, as when a password's / or # has cut it in the wrong place."""
+    try:
+        parts = urlsplit(url.partition(";sentinel:")[0])
+        # libpq takes several hosts, each with its port.
+        for host in parts.netloc.rpartition("@")[2].split(","):
+            _ = urlsplit(f"//{host}").port
+    except ValueError:
+        return None
+    is_cut = "@" in parts.path + parts.fragment or ("@" in parts.query and not parts.path)
+    return None if is_cut and parts.netloc else parts
+
+
+def _refuse(sentence: str) -> NoReturn:
+    raise SystemExit(sentence)

@@ -1,0 +1,103 @@
+"""The log's one format. Whatever a library writes passes through it, so no caller has to remember what is secret."""
+
+import logging
+import os
+import re
+import time
+import traceback
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import unquote
+
+OUR_LOGGERS = ("flaskeval", "judging", "annotation", "metadata")
+LEVELS = ("debug", "info", "warning", "error")
+HIDDEN = "[hidden]"
+
+request_id: ContextVar[str] = ContextVar("request_id", default="")
+
+_SECRET_SHAPES = re.compile(
+    r"((?:/|%(?:25)*2F)(?:link|join|crowd)(?:/|%(?:25)*2F)+)[\w:%-]{12,}"  # Sign-in, invitation and crowd links.
+    r"|(://[^/\s:@]*:)\S+(?=@)"  # A password in an address.
+    r"|(\bBearer\s+)\S+"
+    r"|()\b(?:fe_|sk-)[\w-]{16,}",  # Our tokens, and the usual API keys.
+    re.IGNORECASE,
+)
+_SECRET_VARIABLE = re.compile(r"(FLASKEVAL|OPENAI)_\w*(KEY|TOKEN)|PGPASSWORD")
+_URL_VARIABLE = re.compile(r"(FLASKEVAL|OPENAI|DATABASE|CELERY)_\w*URL")
+_SECRET_IN_URL = re.compile(r"://[^/:@]*:(.+)@|[?&][\w-]*(?:password|key|token|sig)=([^&]+)", re.IGNORECASE)
+# Shorter ones are placeholders such as "none", and ordinary words would vanish with them.
+_SHORTEST_SECRET = 8
+
+
+def configuration(level: str) -> dict[str, Any]:
+    """Libraries stay at WARNING whatever the level: below it they write out requests, with their keys and prompts."""
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"safe": {"()": Formatter}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
+        "root": {"handlers": ["stderr"], "level": "ERROR" if level == "error" else "WARNING"},
+        "loggers": {
+            **{name: {"level": level.upper() or "NOTSET"} for name in OUR_LOGGERS},
+            "flaskeval.requests": {"level": "INFO"},
+            "django": {"level": "NOTSET", "handlers": []},
+            "django.request": {"level": "ERROR"},
+            "waitress.queue": {"level": "ERROR"},
+        },
+    }
+
+
+def log_as_a_server() -> None:
+    """A server's default level is INFO. Other commands say what they do themselves."""
+    for logger in map(logging.getLogger, OUR_LOGGERS):
+        logger.setLevel(logger.level or logging.INFO)
+
+
+class Formatter(logging.Formatter):
+    """One line for each record. Only a traceback adds more, each behind a bar, so that no text can pose as a record."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        # Django logs some responses after the last middleware has returned.
+        request = request_id.get() or getattr(getattr(record, "request", None), "id", "")
+        source = f"{record.name} [{request}]" if request else record.name
+        message, details = record.getMessage().strip(), ""
+        if record.exc_info and (error := record.exc_info[1]):
+            if cause := _known_cause(record, error):
+                message = message if cause == message else f"{message} - {cause}"
+            else:
+                details = without_secrets("".join(traceback.format_exception(error))).rstrip()
+        lines = [f"{when} {record.levelname} {source}: {without_secrets(message)}"]
+        lines += [f"  | {line}" for line in details.split("\n") if details]
+        return "\n".join(map(_printable, lines))
+
+
+def without_secrets(text: str) -> str:
+    for secret in sorted(_secrets(), key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
+    return _SECRET_SHAPES.sub(lambda match: "".join(filter(None, match.groups())) + HIDDEN, text)
+
+
+def _secrets() -> set[str]:
+    found = set()
+    for name in os.environ:
+        if _SECRET_VARIABLE.fullmatch(name):
+            found.add(os.environ[name].strip())
+        elif _URL_VARIABLE.fullmatch(name):
+            for secret in map("".join, _SECRET_IN_URL.findall(os.environ[name])):
+                found |= {secret, unquote(secret)}
+    # A password that is also the product's name would take the paths out of every traceback.
+    return {secret for secret in found if len(secret) >= _SHORTEST_SECRET and secret not in OUR_LOGGERS}
+
+
+def _known_cause(record: logging.LogRecord, error: BaseException) -> str:
+    """For what is no bug, and so needs no traceback."""
+    from flaskeval.deployment.outages import broker_outage, database_outage
+
+    if record.name.startswith("django.security."):
+        return str(error)
+    return database_outage(error) or broker_outage(error)
+
+
+def _printable(line: str) -> str:
+    return line if line.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

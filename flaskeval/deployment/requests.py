@@ -1,0 +1,59 @@
+"""What every request meets first: an id, the health route, and its line in the log. And the page for a failure."""
+
+import logging
+import secrets
+import sys
+import time
+from collections.abc import Callable
+from urllib.parse import quote
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.template.loader import render_to_string
+
+from flaskeval.deployment import health
+from flaskeval.deployment.logs import request_id
+from flaskeval.deployment.outages import database_outage
+from metadata.support.proxies import client_address
+
+log = logging.getLogger("flaskeval.requests")
+
+RETRY_SECONDS = 5
+
+
+def front_door(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        began, name = time.monotonic(), secrets.token_hex(6)
+        vars(request)["id"] = name
+        earlier = request_id.set(name)
+        try:
+            # Ahead of the host check and the redirect to https: a load balancer asks by IP address, in plain http.
+            is_probe = request.path in health.PATHS and request.method in ("GET", "HEAD")
+            response = health.health(request) if is_probe else respond(request)
+            response["X-Request-ID"] = name
+            if settings.FLASKEVAL_LOG_REQUESTS and not is_probe:
+                _log_request(request, response, time.monotonic() - began)
+            return response
+        finally:
+            request_id.reset(earlier)
+
+    return middleware
+
+
+def _log_request(request: HttpRequest, response: HttpResponseBase, seconds: float) -> None:
+    # Without the query, which may hold a link, a search or a crowd worker's id. Quoted, so that it is one word.
+    words = client_address(request) or "-", quote(request.method or "-"), quote(request.path, safe="/:@")
+    log.info("%s %s %s %d %.0f ms", *words, response.status_code, 1000 * seconds)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Rendered without the request, whose user may be out of reach."""
+    name = request_id.get()
+    if database_outage(sys.exception()):
+        status, detail = 503, "The site cannot reach its database. Work that was already saved is safe."
+    else:
+        status, detail = 500, f"The server failed. Its log has the details under request {name}."
+    headers = {"Retry-After": str(RETRY_SECONDS)} if status == 503 else {}
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": detail, "problems": []}, status=status, headers=headers)
+    return HttpResponse(render_to_string(f"{status}.html", {"request_id": name}), status=status, headers=headers)
