@@ -1,5 +1,6 @@
 """The API for your own account and its tokens, and for an admin's list of people."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.contrib.auth import update_session_auth_hash
@@ -7,11 +8,11 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
-from flaskeval.accounts import users
+from flaskeval.accounts import standing, throttle, users
 from flaskeval.accounts.models import ApiToken, User
 from metadata.support.access import require_admin
 from metadata.support.api import ApiRequest, Paging, Routes
-from metadata.support.errors import Problem, Refused
+from metadata.support.errors import Refused
 
 routes = Routes("Accounts")
 
@@ -20,7 +21,20 @@ class Person(serializers.Serializer):
     id = serializers.IntegerField()
     name = serializers.CharField(source="username")
     role = serializers.ChoiceField(User.Role.values)
+    disabled = serializers.BooleanField(source="is_disabled")
     last_login = serializers.DateTimeField(allow_null=True)
+
+
+class PersonInDetail(Person):
+    wrong_passwords = serializers.SerializerMethodField(help_text="Those that still count against signing in.")
+
+    def get_wrong_passwords(self, user: User) -> int:
+        return throttle.wrong_tries(user)
+
+
+class PersonChange(serializers.Serializer):
+    role = serializers.ChoiceField(User.Role.values, required=False)
+    disabled = serializers.BooleanField(required=False)
 
 
 class PersonFilter(Paging):
@@ -62,8 +76,12 @@ def read_account(request: ApiRequest) -> User:
 @routes.put("me/password/", takes=NewPassword)
 def set_password(request: ApiRequest) -> None:
     """Set your password"""
-    if request.user.has_usable_password() and not request.user.check_password(request.given["current"]):
-        raise Refused(Problem("This is not your password.", "An admin can send you a sign-in link.", field="current"))
+    current = request.given["current"]
+    if request.user.has_usable_password():
+        try:
+            users.confirm_password(request.user, current)
+        except Refused as refusal:
+            raise Refused(replace(problem, field="current") for problem in refusal.problems) from refusal
     users.set_password(request.user, request.given["new"])
     if request.session.session_key:
         update_session_auth_hash(request, request.user)
@@ -90,7 +108,7 @@ def revoke_token(request: ApiRequest, pk: int) -> None:
 
 @routes.get("users/", query=PersonFilter, gives=Person, paged=True)
 def list_users(request: ApiRequest) -> QuerySet[User]:
-    """Everyone who can sign in"""
+    """Everyone who has an account"""
     require_admin(request.user)
     return User.objects.filter(**request.filters(name="username", role="role")).order_by("username")
 
@@ -102,15 +120,40 @@ def add_user(request: ApiRequest) -> dict[str, Any]:
     return _with_link(request, users.add_user(**request.given))
 
 
+@routes.get("users/<int:pk>/", gives=PersonInDetail)
+def read_user(request: ApiRequest, pk: int) -> User:
+    """One person"""
+    return _person(request, pk)
+
+
+@routes.patch("users/<int:pk>/", takes=PersonChange, gives=PersonInDetail)
+def change_user(request: ApiRequest, pk: int) -> User:
+    """Change a role, or disable or enable an account
+
+    Disabling ends their sign-ins, tokens and links for good, and frees their slots. The last admin stays one.
+    """
+    return standing.change_user(_person(request, pk), **request.given)
+
+
+@routes.post("users/<int:pk>/unlock/")
+def unlock_user(request: ApiRequest, pk: int) -> None:
+    """Forget the wrong passwords given for their name"""
+    throttle.unlock_user(_person(request, pk))
+
+
 @routes.post("users/<int:pk>/link/", gives=PersonWithLink, status=201)
 def issue_sign_in_link(request: ApiRequest, pk: int) -> dict[str, Any]:
     """A new sign-in link, which ends their earlier ones"""
+    return _with_link(request, _person(request, pk))
+
+
+def _person(request: ApiRequest, pk: int) -> User:
     require_admin(request.user)
-    return _with_link(request, get_object_or_404(User, pk=pk))
+    return get_object_or_404(User, pk=pk)
 
 
 def _with_link(request: ApiRequest, user: User) -> dict[str, Any]:
-    return {"user": user, "link": request.build_absolute_uri(users.issue_sign_in_link(user))}
+    return {"user": user, "link": request.build_absolute_uri(users.issue_sign_in_link(user, by=request.user))}
 
 
 urlpatterns = routes.urlpatterns

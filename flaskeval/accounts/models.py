@@ -11,6 +11,14 @@ class User(AbstractUser):
         ADMIN = "admin"
 
     role = models.CharField(max_length=10, choices=Role, default=Role.LABELER)
+    sign_in_epoch = models.PositiveIntegerField(default=0, help_text="Raising it ends every sign-in.")
+
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}:{self.sign_in_epoch}"
+
+    @property
+    def is_disabled(self) -> bool:
+        return not self.is_active
 
     @property
     def is_admin(self) -> bool:
@@ -32,5 +40,15 @@ class SignInLink(models.Model):
     """Signs its user in once. The row goes when the link is used."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="sign_in_links")
+    issued_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="issued_links")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+
+
+class PasswordTry(models.Model):
+    """A password that was wrong, or is being checked. See throttle.py."""
+
+    name = models.CharField(max_length=64, db_index=True)
+    source = models.CharField(max_length=64, db_index=True)
+    is_known = models.BooleanField()
+    at = models.DateTimeField(auto_now_add=True, db_index=True)

@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flaskeval.accounts.models import ApiToken, SignInLink, User
+from flaskeval.accounts.throttle import SIGNED_IN, forget_tries, password_try
 from metadata.support.errors import Problem, Refused
 from metadata.support.events import Did, record
 from metadata.support.statements import compiled, first
@@ -38,6 +39,7 @@ def add_user(name: str, role: str, password: str | None = None) -> User:
 
 @transaction.atomic
 def set_password(user: User, password: str | None, *, save: bool = True) -> None:
+    """A new password ends the user's sign-ins, which Django ties to it, and their unused links."""
     if password is not None:
         try:
             validate_password(password, user)
@@ -46,11 +48,26 @@ def set_password(user: User, password: str | None, *, save: bool = True) -> None
     user.set_password(password)
     if save:
         user.save(update_fields=["password"])
+        user.sign_in_links.all().delete()
+        forget_tries(user)
         record(Did.CHANGED, "the password of", person=user.username)
+
+
+def confirm_password(user: User, password: str) -> None:
+    """Throttled too, or a browser that was left signed in would let anyone guess."""
+    with password_try(user.username, SIGNED_IN):
+        if not user.check_password(password):
+            raise Refused(Problem("This is not your password.", "An admin can send you a sign-in link."))
+
+
+def check_enabled(user: User) -> None:
+    if not user.is_active:
+        raise Refused(Problem(f"The account '{user}' is disabled.", "An admin can enable it."))
 
 
 @transaction.atomic
 def issue_token(user: User, name: str = "command line") -> str:
+    check_enabled(user)
     token = "fe_" + secrets.token_urlsafe(32)
     ApiToken.objects.create(user=user, name=name, digest=digest_of(token))
     record(Did.CREATED, "an API token for", person=user.username)
@@ -73,11 +90,12 @@ def _holder(digest: str) -> QuerySet[User]:
 
 
 @transaction.atomic
-def issue_sign_in_link(user: User) -> str:
+def issue_sign_in_link(user: User, by: User | None = None) -> str:
     """The path of a link that works once. It ends the user's earlier links."""
+    check_enabled(user)
     secret = secrets.token_urlsafe(24)
     user.sign_in_links.all().delete()
-    SignInLink.objects.create(user=user, digest=digest_of(secret), expires_at=timezone.now() + LINK_LIFETIME)
+    user.sign_in_links.create(issued_by=by, digest=digest_of(secret), expires_at=timezone.now() + LINK_LIFETIME)
     record(Did.CREATED, "a sign-in link for", person=user.username)
     return reverse("sign_in_link", args=[secret])
 

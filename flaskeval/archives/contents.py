@@ -54,6 +54,7 @@ LEFT_OUT = {
     "accounts.User_user_permissions": ACCOUNT,
     "accounts.ApiToken": SECRET,
     "accounts.SignInLink": SECRET,
+    "accounts.PasswordTry": ACCOUNT,
     "invitations.Invitation": SECRET,
     "invitations.CrowdLink": SECRET,
     "annotation.Study_researchers": ACCOUNT,

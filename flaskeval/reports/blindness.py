@@ -1,6 +1,8 @@
 """Which labelers could see the systems and the others' scores."""
 
 from django.db.models import Q, QuerySet
+from django.db.models.signals import m2m_changed
+from django.dispatch import receiver
 
 from annotation.models import Rater, Study
 from flaskeval.reports.models import SightedLabeler
@@ -14,3 +16,15 @@ def sighted_labelers(study: Study) -> QuerySet[Rater]:
         if rater.user and (rater.user.is_admin or (rater.user.is_researcher and rater.user.pk in researchers))
     ]
     return study.raters.filter(Q(pk__in=here) | Q(pk__in=SightedLabeler.objects.values("rater")))
+
+
+def remember_sighted(study: Study) -> None:
+    """Before someone loses access: what they have seen, they still know."""
+    seen = [SightedLabeler(rater=rater) for rater in sighted_labelers(study)]
+    SightedLabeler.objects.bulk_create(seen, ignore_conflicts=True)
+
+
+@receiver(m2m_changed, sender=Study.researchers.through)
+def _before_a_researcher_leaves(instance: object, action: str, **_: object) -> None:
+    if action == "pre_remove" and isinstance(instance, Study):
+        remember_sighted(instance)

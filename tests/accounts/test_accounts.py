@@ -1,12 +1,15 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.test import Client
 from django.utils import timezone
 
+from flaskeval.accounts.invitations.personal import invite
 from flaskeval.accounts.models import ApiToken, SignInLink, User
 from flaskeval.accounts.users import add_user, issue_sign_in_link, issue_token
 from metadata.support.errors import Refused
+from tests.accounts.racing import at_once
 from tests.cast import PASSWORD
 
 
@@ -67,3 +70,21 @@ def test_only_admins_add_people(admin, owner, client_of):
     form = {"name": "new", "role": "labeler"}
     assert client_of(owner).post("/accounts/people/", form).status_code == 403
     assert "/accounts/link/" in client_of(admin).post("/accounts/people/", form).text
+
+
+def test_a_reset_ends_other_sign_ins_and_links(owner, client, client_of):
+    elsewhere = client_of(owner)
+    assert client.post(issue_sign_in_link(owner)).url == "/accounts/me/"
+    later = issue_sign_in_link(owner)
+    client.post("/accounts/me/", {"new_password1": "another-secret", "new_password2": "another-secret"})
+    assert (is_signed_in(client), is_signed_in(elsewhere)) == (True, False)
+    assert Client().post(later).status_code == 410
+
+
+def test_of_requests_that_race_for_a_link_one_gets_in(transactional_db, study, owner):
+    for link in (issue_sign_in_link(owner), invite(study, "guest")[0].path):
+        assert Client().head(link).status_code == Client().get(link).status_code == 200
+        clients = [Client() for _ in range(6)]
+        at_once(*(partial(client.post, link, {"password": PASSWORD}) for client in clients))
+        assert sum(map(is_signed_in, clients)) == 1
+    assert User.objects.filter(username__startswith="guest").count() == 1

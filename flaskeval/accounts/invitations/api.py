@@ -75,7 +75,7 @@ def list_invitations(request: ApiRequest, name: str) -> QuerySet[Invitation]:
 @routes.post("studies/<name>/panel/invitations/", takes=Invitees, gives=IssuedInvitations, status=201)
 def invite_labelers(request: ApiRequest, name: str) -> dict[str, Any]:
     """Make a link for each person"""
-    issued = personal.invite(study_for_researcher(request.user, name), "\n".join(request.given["names"]))
+    issued = personal.invite(study_for_researcher(request.user, name), "\n".join(request.given["names"]), request.user)
     return {"invitations": [_with_link(request, each) for each in issued]}
 
 
@@ -104,7 +104,7 @@ def set_crowd_link(request: ApiRequest, name: str) -> dict[str, Any]:
 def invite_back(request: ApiRequest, name: str) -> dict[str, Any]:
     """A link for a participant who lost their session"""
     study = study_for_researcher(request.user, name)
-    return _with_link(request, personal.invite_back(study, request.given["participant"]))
+    return _with_link(request, personal.invite_back(study, request.given["participant"], request.user))
 
 
 urlpatterns = routes.urlpatterns

@@ -76,12 +76,12 @@ def withdraw(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
     return redirect("panel_invite", name)
 
 
-def _act(request: HttpRequest, study: Study, form: forms.Form) -> HttpResponse:
+def _act(request: SignedInRequest, study: Study, form: forms.Form) -> HttpResponse:
     given = form.cleaned_data
     if isinstance(form, InviteForm):
-        return _show_links(request, study, invite(study, given["names"]))
+        return _show_links(request, study, invite(study, given["names"], request.user))
     if isinstance(form, ReturnForm):
-        return _show_links(request, study, [invite_back(study, given["participant"])])
+        return _show_links(request, study, [invite_back(study, given["participant"], request.user)])
     if isinstance(form, ExistingForm):
         names = list(dict.fromkeys(given["accounts"].replace(",", " ").split()))
         if add_labelers(study, users_named(names)):

@@ -1,7 +1,6 @@
 """What a link's holder sees. Opening one changes nothing: chat and mail programs fetch links for previews."""
 
 from django import forms
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -10,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from flaskeval.accounts.invitations.crowd import crowd_link_at, join_crowd
 from flaskeval.accounts.invitations.personal import accept_invitation, account_name, live_invitation
 from flaskeval.accounts.models import User
+from flaskeval.accounts.signing_in import sign_in
 from metadata.support.errors import Conflict
 from metadata.support.forms import refusals_on
 
@@ -67,5 +67,4 @@ def _signed_in(request: HttpRequest) -> User | None:
 
 
 def _start(request: HttpRequest, user: User, study: str) -> HttpResponse:
-    login(request, user)
-    return redirect("desk", study)
+    return sign_in(request, user, redirect("desk", study))

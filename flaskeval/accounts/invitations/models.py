@@ -1,5 +1,6 @@
 """Ways onto a study's panel. An app of its own, since studies refer to users and these refer to studies."""
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -14,6 +15,7 @@ class Invitation(models.Model):
     seat = models.ForeignKey(
         Rater, models.CASCADE, null=True, related_name="+", help_text="The crowd participant whose work it takes up."
     )
+    issued_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     accepted_as = models.CharField(max_length=150, blank=True, help_text="The account that used it.")

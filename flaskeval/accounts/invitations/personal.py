@@ -7,7 +7,7 @@ from itertools import count
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -16,7 +16,7 @@ from annotation.panel.members import add_labelers
 from annotation.panel.slots import lock_panel
 from flaskeval.accounts.invitations.models import Invitation
 from flaskeval.accounts.models import User
-from flaskeval.accounts.users import add_user, digest_of
+from flaskeval.accounts.users import add_user, check_enabled, digest_of
 from metadata.support.errors import Problem, Refused
 
 LIFETIME = timedelta(days=14)
@@ -33,21 +33,23 @@ class Issued:
 
 
 @transaction.atomic
-def invite(study: Study, pasted: str) -> list[Issued]:
+def invite(study: Study, pasted: str, by: User | None = None) -> list[Issued]:
     """One invitation for each name in the text. It takes the place of an unused one for the same name."""
     names = _names_in(pasted)
     study.invitations.filter(name__in=names, seat=None, accepted_as="").delete()
-    return _issue([Invitation(study=study, name=name) for name in names])
+    return _issue([Invitation(study=study, name=name, issued_by=by) for name in names])
 
 
 @transaction.atomic
-def invite_back(study: Study, participant_id: str) -> Issued:
+def invite_back(study: Study, participant_id: str, by: User | None = None) -> Issued:
     """For a crowd participant who lost their session. Their work moves to a new account; the old one stays shut."""
     seat = study.raters.filter(participant_id__iexact=participant_id, on_panel=True).exclude(participant_id="").first()
     if seat is None:
         raise Refused(Problem(f"Nobody on the panel has the id '{participant_id}'.", "Copy it from their message."))
+    if seat.user:
+        check_enabled(seat.user)
     study.invitations.filter(seat=seat, accepted_as="").delete()
-    return _issue([Invitation(study=study, name=seat.name, seat=seat)])[0]
+    return _issue([Invitation(study=study, name=seat.name, seat=seat, issued_by=by)])[0]
 
 
 def withdraw_invitation(invitation: Invitation) -> None:
@@ -57,8 +59,11 @@ def withdraw_invitation(invitation: Invitation) -> None:
 
 
 def live_invitation(secret: str) -> Invitation | None:
-    live = Invitation.objects.filter(digest=digest_of(secret), accepted_as="", expires_at__gt=timezone.now())
-    return live.select_related("study", "seat").first()
+    return _live().filter(digest=digest_of(secret)).select_related("study", "seat").first()
+
+
+def _live() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(accepted_as="", expires_at__gt=timezone.now())
 
 
 @transaction.atomic
@@ -67,8 +72,8 @@ def accept_invitation(invitation: Invitation, user: User | None, password: str |
     study = invitation.study
     check_not_closed(lock_panel(study.pk))
     user = user or add_user(account_name(invitation), User.Role.LABELER, password)
-    if not Invitation.objects.filter(pk=invitation.pk, accepted_as="").update(accepted_as=user.username):
-        raise Refused("This invitation has just been used or withdrawn.")
+    if not _live().filter(pk=invitation.pk).update(accepted_as=user.username):
+        raise Refused("This invitation has just been used or withdrawn, or has expired.")
     if invitation.seat is None:
         add_labelers(study, [user])
     elif study.raters.filter(user=user).exclude(pk=invitation.seat.pk).exists():

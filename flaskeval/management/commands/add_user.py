@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import transaction
 
 from flaskeval.accounts.models import User
-from flaskeval.accounts.users import add_user, issue_sign_in_link, issue_token, set_password
+from flaskeval.accounts.users import add_user, check_enabled, issue_sign_in_link, issue_token, set_password
 from metadata.support import commands
 from metadata.support.errors import Problem, Refused
 
@@ -27,8 +27,9 @@ class Command(commands.Command):
         if user is None:
             user = add_user(name, role, password)
         elif user.role != role:
-            raise Refused(Problem(f"'{name}' exists already, as {user.role}.", "Choose another name or that role."))
+            raise Refused(Problem(f"'{name}' exists already, as {user.role}.", "`change_user` changes a role."))
         elif password is not None:
+            check_enabled(user)
             set_password(user, password)
 
         if token:

@@ -64,8 +64,8 @@ class Command(commands.Command):
             from flaskeval.demo import DEMO_USERS, load_demo
 
             load_demo()
-            return [User.objects.get(username=name) for name in DEMO_USERS.values()]
-        admins = list(User.objects.filter(role=User.Role.ADMIN))
+            return list(User.objects.filter(username__in=DEMO_USERS.values(), is_active=True).order_by("pk"))
+        admins = list(User.objects.filter(role=User.Role.ADMIN, is_active=True))
         if not admins and not User.objects.filter(username__iexact="admin").exists():
             return [add_user("admin", User.Role.ADMIN)]
         # Until an admin has been inside, the link is the only way in.

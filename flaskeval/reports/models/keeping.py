@@ -49,6 +49,6 @@ class FrozenFile(models.Model):
 
 
 class SightedLabeler(models.Model):
-    """Had a researcher's access in the installation that the study came from. Accounts do not travel, but this does."""
+    """Once had a researcher's access, here or in the installation that the study came from."""
 
     rater = models.OneToOneField(Rater, models.CASCADE, primary_key=True, related_name="+")
