@@ -5,6 +5,9 @@ import os
 import sys
 from importlib.metadata import version
 
+from metadata.support.disk import refusing_when_full
+from metadata.support.errors import Refused
+
 OUR_APPS = ("flaskeval", "judging", "annotation", "metadata")
 USAGE_ERROR = 2
 
@@ -34,13 +37,25 @@ def main() -> None:
         print(f"There is no command '{arguments[0]}'.\n\n{_overview(get_commands())}", file=sys.stderr)
         sys.exit(USAGE_ERROR)
     try:
-        execute_from_command_line(["flaskeval", *arguments])
+        with refusing_when_full():
+            execute_from_command_line(["flaskeval", *arguments])
+    except Refused as refusal:  # From one of Django's own commands, such as migrate.
+        sys.exit(f"Refused: {refusal}")
     except Error as error:
         if sentence := database_outage(error):
             sys.exit(sentence)
         raise
     except BrokenPipeError:
-        # The reader of a pipe, such as `head`, has had enough.
+        pass  # The reader of a pipe, such as `head`, has had enough.
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try again as it exits, and end with a traceback and a status of its own."""
+    try:
+        sys.stdout.flush()
+    except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

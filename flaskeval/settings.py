@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "flaskeval.accounts.invitations",
     "flaskeval.archives",
     "flaskeval.audits",
+    "flaskeval.backups",
     "flaskeval.cards",
     "flaskeval.reports",
     "judging",

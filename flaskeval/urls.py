@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+handler400 = "flaskeval.deployment.requests.bad_request"
 handler500 = "flaskeval.deployment.requests.server_error"
 
 urlpatterns = [

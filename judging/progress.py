@@ -8,7 +8,7 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from judging.models import Call, Outcome, Run
-from judging.runner import leases
+from judging.runner import full_disk, leases
 
 # Asking again would meet the same end.
 FINAL_OUTCOMES = (Outcome.TOO_LONG, Outcome.FILTERED, Outcome.REFUSED)
@@ -75,10 +75,15 @@ class Progress:
         return max(0, -int((timezone.now() - self.run.wait_until).total_seconds() // 1))
 
     @property
+    def lacks_room(self) -> bool:
+        """Known only in the process that works on the run."""
+        return full_disk.seconds_waited(self.run.pk) is not None
+
+    @property
     def lacks_worker(self) -> bool:
         last_sign = max(self.run.resumed_at, self.run.worker_seen_at or self.run.resumed_at)
         is_quiet = timezone.now() - last_sign > timedelta(seconds=5 * leases.RENEW_SECONDS)
-        return self.run.state == Run.State.RUNNING and is_quiet
+        return self.run.state == Run.State.RUNNING and is_quiet and not self.lacks_room
 
 
 def progress_of(runs: Iterable[Run]) -> dict[int, Progress]:

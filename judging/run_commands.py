@@ -15,6 +15,7 @@ from judging.models import Call, Run
 from judging.options import DEFAULT_CONCURRENCY
 from judging.prices import money
 from judging.progress import Progress, current_calls, progress
+from judging.runner import full_disk
 from judging.runs import pause_run
 from judging.workers import embedded_worker
 from metadata.support import commands
@@ -23,6 +24,7 @@ from metadata.support.commands import RUN_UNFINISHED, positive_int
 POLL_SECONDS = 0.5
 SECONDS_BETWEEN_COUNTS = 2
 SECONDS_BETWEEN_LOG_LINES = 5
+SECONDS_FOR_ROOM = 60
 
 
 def add_run_arguments(parser: CommandParser, model_required: bool = True) -> None:
@@ -90,6 +92,9 @@ class RunCommand(commands.Command):
             elif time.monotonic() - shown >= SECONDS_BETWEEN_LOG_LINES:
                 shown = time.monotonic()
                 self.note(status_line(now))
+            if (full_disk.seconds_waited(run_id) or 0) > SECONDS_FOR_ROOM:
+                self.note("\nThe disk is still full. Make room and run the command again, to do what is missing.")
+                raise SystemExit(RUN_UNFINISHED)
             time.sleep(POLL_SECONDS)
             has_stopped = not Run.objects.filter(pk=run_id, state=Run.State.RUNNING).exists()
             if has_stopped or time.monotonic() - counted >= SECONDS_BETWEEN_COUNTS:
@@ -155,5 +160,7 @@ def _news(now: Progress) -> Iterator[str]:
         yield str(batch)
     if now.seconds_to_wait:
         yield "The endpoint's rate limit was reached; waiting as it asks."
+    if now.lacks_room:
+        yield f"The disk is full, so no more requests are sent. Waiting up to {SECONDS_FOR_ROOM} s for room."
     if now.lacks_worker:
         yield "No worker is running, or the broker is down. Start one with `flaskeval worker`."

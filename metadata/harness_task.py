@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,7 @@ from metadata.conversations import as_one_text
 from metadata.exporting import marked_lines
 from metadata.models import Dataset, InstanceQuerySet, Split
 from metadata.splitting import instances_in
+from metadata.support.disk import unwritable, whole_file
 from metadata.support.errors import Problem, Refused
 
 REPLY_TOKENS = 1024
@@ -81,10 +83,13 @@ def write_task(dataset: Dataset, folder: Path, split: str = "") -> list[Path]:
     files = {folder / name: text for name, text in task_files(dataset, split).items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for path, text in files.items():
-            path.write_bytes(text.encode())
     except OSError as error:
-        raise Refused(Problem(f"Cannot be written: {error.strerror}.", "Choose another folder.", str(folder))) from None
+        raise unwritable(folder, error) from error
+    with ExitStack() as drafts:  # None takes its name until all are written.
+        for path, text in files.items():
+            file = drafts.enter_context(whole_file(path))
+            file.write(text.encode())
+            file.flush()
     return list(files)
 
 

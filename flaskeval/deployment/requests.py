@@ -10,10 +10,12 @@ from urllib.parse import quote
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.template.loader import render_to_string
+from django.views import defaults
 
 from flaskeval.deployment import health
 from flaskeval.deployment.logs import request_id
 from flaskeval.deployment.outages import database_outage
+from metadata.support.disk import INSUFFICIENT_STORAGE, SERVER_IS_FULL, is_disk_full
 from metadata.support.proxies import client_address
 
 log = logging.getLogger("flaskeval.requests")
@@ -46,10 +48,17 @@ def _log_request(request: HttpRequest, response: HttpResponseBase, seconds: floa
     log.info("%s %s %s %d %.0f ms", *words, response.status_code, 1000 * seconds)
 
 
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django blames the request for a session that it cannot save."""
+    return server_error(request) if is_disk_full(exception) else defaults.bad_request(request, exception)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     """Rendered without the request, whose user may be out of reach."""
     name = request_id.get()
-    if database_outage(sys.exception()):
+    if is_disk_full(sys.exception()):
+        status, detail = INSUFFICIENT_STORAGE, SERVER_IS_FULL
+    elif database_outage(sys.exception()):
         status, detail = 503, "The site cannot reach its database. Work that was already saved is safe."
     else:
         status, detail = 500, f"The server failed. Its log has the details under request {name}."

@@ -48,6 +48,7 @@ class RunStatus(serializers.Serializer):
     is_active = serializers.BooleanField(help_text="It is running, or calls are still in flight.")
     is_complete = serializers.BooleanField(help_text="It has finished without a failure.")
     lacks_worker = serializers.BooleanField()
+    lacks_room = serializers.BooleanField(help_text="The disk is full, and the run waits.")
     total = serializers.IntegerField()
     done = serializers.IntegerField()
     queued = serializers.IntegerField()

@@ -22,7 +22,7 @@ from judging.jobs import JOBS
 from judging.models import Batch, Run
 from judging.progress import UNFINISHED
 from judging.runner import budget, leases
-from judging.runner.settling import pause
+from judging.runner.settling import pause, pause_after
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +45,7 @@ def visit(run_id: int, endpoint: Endpoint, stopping: threading.Event) -> None:
             return
         except Exception as error:
             log.exception("Run %s met an internal error", run_id)
-            with transaction.atomic():
-                run = leases.locked_run(run_id)
-                pause(run, f"An internal error stopped the run ({type(error).__name__}). The log has the details.")
-                run.save()
+            pause_after(run_id, error)
         now = timezone.now()
         gap = min(max((now - hold.batch.created_at).total_seconds() / 10, SHORTEST_POLL_SECONDS), LONGEST_POLL_SECONDS)
         mine = Batch.objects.filter(pk=hold.batch.pk, worker=hold.batch.worker)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
 from judging.endpoint import Endpoint
@@ -16,9 +17,10 @@ from judging.models import Call, Outcome, Run, Transcript
 from judging.parameters import Parameters, adapted
 from judging.runner import budget
 from judging.runner.changed_model import is_expected
-from judging.runner.leases import FAULTS_OF_AN_OUTAGE, MOST_ATTEMPTS, in_flight
+from judging.runner.leases import FAULTS_OF_AN_OUTAGE, MOST_ATTEMPTS, in_flight, locked_run
 from judging.runner.rows import update_calls
 from judging.verdicts import Unreadable
+from metadata.support.disk import is_disk_full
 
 FIRST_BACKOFF_SECONDS = 1.0
 LONGEST_BACKOFF_SECONDS = 60.0
@@ -131,6 +133,15 @@ def _on_fault(run: Run, attempt: Attempt, fault: Fault) -> dict[str, Any]:
 def pause(run: Run, reason: str) -> None:
     if run.state == Run.State.RUNNING:
         run.state, run.pause_reason = Run.State.PAUSED, reason
+
+
+@transaction.atomic
+def pause_after(run_id: int, error: Exception) -> None:
+    """Left running, the sweep would pay for the same calls again and meet the same error."""
+    reason = f"An internal error stopped the run ({type(error).__name__}). The log has the details."
+    run = locked_run(run_id)
+    pause(run, "The disk is full. Make room before you resume." if is_disk_full(error) else reason)
+    run.save()
 
 
 def _backoff(times_before: int) -> float:

@@ -20,8 +20,9 @@ from judging.jobs import JOBS
 from judging.jobs.base import Request
 from judging.models import Call, Run
 from judging.parameters import Parameters
-from judging.runner import budget, leases
-from judging.runner.settling import Attempt, pause, read_answer, settle
+from judging.runner import budget, full_disk, leases
+from judging.runner.settling import Attempt, pause, pause_after, read_answer, settle
+from metadata.support.disk import is_disk_full
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +46,13 @@ class Shift:
         self._arrivals: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
         self._unsaved: list[Attempt] = []
         self._recalled: set[int] = set()
-        self._endpoint_answers = self._cap_is_near = False
+        self._endpoint_answers = self._cap_is_near = self._lacks_room = False
         self._renewed = self._last_sent = float("-inf")
 
     def work(self) -> None:
         """Returns when the run is finished or paused, when another worker has it in hand, or on shutdown."""
+        if full_disk.seconds_waited(self._run.pk) is not None:
+            return  # Another thread holds replies to the calls that this one would take up and pay for again.
         leave_at = float("inf")
         try:
             while time.monotonic() < leave_at:
@@ -57,27 +60,28 @@ class Shift:
                     if not self._turn():
                         return
                 except (OperationalError, InterfaceError) as error:
-                    log.warning("Run %s waits for the database, and keeps its replies: %s", self._run.pk, error)
+                    if is_disk_full(error):
+                        self._wait_for_room()
+                    else:
+                        log.warning("Run %s waits for the database, and keeps its replies: %s", self._run.pk, error)
                     close_old_connections()
                     time.sleep(LONGEST_TURN_SECONDS)
                 if self._stopping.is_set():
                     leave_at = min(leave_at, time.monotonic() + GRACE_SECONDS)
                 self._collect()
             self._unsaved += [self._arrivals.get() for _ in range(self._arrivals.qsize())]
-            self._turn()
+            with full_disk.giving_up():
+                self._turn()
         except Exception as error:
-            # Left running, the sweep would pay for the same calls again and meet the same error.
             log.exception("Run %s met an internal error", self._run.pk)
-            with transaction.atomic():
-                run = leases.locked_run(self._run.pk)
-                pause(run, f"An internal error stopped the run ({type(error).__name__}). The log has the details.")
-                run.save()
+            pause_after(self._run.pk, error)
         finally:
+            self._end_waiting()
             for _ in range(self._callers):
                 self._departures.put(None)
             self._client.close()
             if self._held:
-                with transaction.atomic():
+                with full_disk.giving_up(), transaction.atomic():
                     run = leases.locked_run(self._run.pk)
                     leases.release(run, {call.claim_token for call in self._held})
                     run.save()
@@ -108,6 +112,7 @@ class Shift:
             run.save(update_fields=[name for name, value in _fields(run).items() if value != before[name]])
         self._run, self._held, self._unsaved = run, held + [call for call, _ in going], []
         self._recalled.clear()
+        self._end_waiting()
         self._cap_is_near |= over_cap
         self._send(going)
         if renewal_due:
@@ -118,14 +123,32 @@ class Shift:
         is_waiting = run.wait_until and run.wait_until > timezone.now()
         return run.state == Run.State.RUNNING and not is_waiting and not self._stopping.is_set()
 
-    def _recall_unsent(self, run: Run, held: list[Call]) -> list[Call]:
-        """Put the calls that were claimed ahead back in the queue. Returns those that are really out."""
+    def _wait_for_room(self) -> None:
+        self._hold_back_unsent()
+        if not self._lacks_room:
+            self._lacks_room = True
+            full_disk.begin_waiting(self._run.pk)
+            log.error("Run %s waits for room on the disk.", self._run.pk)
+        # A small write may still fit. Another worker's claim would then fit too, so ours must not run out.
+        with suppress(OperationalError, InterfaceError), transaction.atomic():
+            leases.renew(leases.locked_run(self._run.pk), {call.claim_token for call in self._held})
+
+    def _end_waiting(self) -> None:
+        if self._lacks_room:
+            self._lacks_room = False
+            full_disk.end_waiting(self._run.pk)
+
+    def _hold_back_unsent(self) -> None:
         with suppress(queue.Empty):
             for _ in range(self._departures.qsize()):
                 if departure := self._departures.get_nowait():
                     self._recalled.add(departure[0].pk)
                 else:
                     self._departures.put(None)
+
+    def _recall_unsent(self, run: Run, held: list[Call]) -> list[Call]:
+        """Put the calls that were claimed ahead back in the queue. Returns those that are really out."""
+        self._hold_back_unsent()
         if self._recalled:
             tokens = {call.claim_token for call in held}
             leases.put_back(leases.in_flight(run).filter(pk__in=self._recalled, claim_token__in=tokens))

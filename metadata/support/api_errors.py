@@ -9,6 +9,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from metadata.support.disk import INSUFFICIENT_STORAGE, SERVER_IS_FULL, is_disk_full
 from metadata.support.errors import MOST_PROBLEMS_SHOWN, Conflict, Problem, Refused
 
 
@@ -26,6 +27,8 @@ class Error(serializers.Serializer):
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if is_disk_full(error):
+        return Response({"detail": SERVER_IS_FULL, "problems": []}, INSUFFICIENT_STORAGE)
     if isinstance(error, ValidationError):
         error = Refused(_field_problems(error.detail))
     if isinstance(error, Refused):

@@ -3,12 +3,14 @@
 from argparse import SUPPRESS, ArgumentTypeError
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from metadata.support.errors import Problem, Refused
+from metadata.support.disk import refusing_when_full, whole_file
+from metadata.support.errors import Refused
 from metadata.support.events import record_export
 from metadata.support.store import prepare_database
 
@@ -39,9 +41,12 @@ class Command(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> str | None:
         self.stderr.style_func = None
         try:
-            if self.needs_database:
-                prepare_database()
-            return super().execute(*args, **options)
+            with refusing_when_full():
+                if self.needs_database:
+                    prepare_database()
+                output = super().execute(*args, **options)
+                self.stdout.flush()  # It may be a file, whose last lines must not be lost in silence.
+                return output
         except Refused as refusal:
             raise _Refusal(str(refusal), returncode=INPUT_REFUSED) from refusal
 
@@ -70,11 +75,8 @@ class Command(BaseCommand):
             self.stdout.ending = ""
             yield cast(TextIO, self.stdout)
             return
-        try:
-            with Path(path).open("w", encoding="utf-8", newline="") as file:
-                yield file
-        except OSError as error:
-            raise Refused(Problem(f"Cannot be written: {error.strerror}.", "Choose another path.", path)) from error
+        with whole_file(path) as file, TextIOWrapper(file, encoding="utf-8", newline="") as text:
+            yield text
 
 
 class _Refusal(CommandError):

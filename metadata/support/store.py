@@ -1,11 +1,14 @@
-"""Keeps the embedded SQLite store up to date, so that nobody has to run migrate."""
+"""Keeps the embedded SQLite store up to date, so that nobody has to run migrate, and opens no store that is newer."""
+
+import sqlite3
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
-from metadata.support.errors import Refused
+from metadata.support.errors import Problem, Refused
 
 
 def prepare_database() -> None:
@@ -19,9 +22,36 @@ def prepare_database() -> None:
     # Two commands started together on a new store must not both create it.
     with FileLock(settings.FLASKEVAL_HOME / "migrate.lock"):
         if _is_behind():
+            # flaskeval.backups hears of it, and first keeps a backup.
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def unknown_migrations(loader: MigrationLoader) -> list[str]:
+    """Those that the database has had and this release lacks. Any at all mean that a newer release wrote it."""
+    known = {key for own, migration in loader.disk_migrations.items() for key in (own, *migration.replaces)}
+    return sorted(".".join(key) for key in loader.applied_migrations if key not in known)
+
+
+def check_not_newer(loader: MigrationLoader) -> None:
+    if unknown := unknown_migrations(loader):
+        message = f"The store belongs to a newer release of flaskeval: it has had the migration {unknown[0]}."
+        cure = "Install that release again, or restore a backup from before the upgrade."
+        raise Refused(Problem(message, cure))
+
+
+def is_damage(error: DatabaseError) -> bool:
+    code = getattr(error.__cause__, "sqlite_errorcode", 0)
+    return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 def _is_behind() -> bool:
-    executor = MigrationExecutor(connection)
+    try:
+        executor = MigrationExecutor(connection)
+    except DatabaseError as error:
+        if not is_damage(error):
+            raise
+        cure = "Bring back a backup with `flaskeval restore FILE --replace`."
+        name = str(connection.settings_dict["NAME"])
+        raise Refused(Problem(f"The store is damaged ({error}).", cure, name)) from error
+    check_not_newer(executor.loader)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))

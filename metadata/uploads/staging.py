@@ -19,6 +19,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from metadata.files.limits import MOST_BYTES
 from metadata.support.access import User
+from metadata.support.disk import is_disk_full
 from metadata.support.errors import Problem, Refused
 
 HOURS_KEPT = 24
@@ -74,6 +75,8 @@ def stage(user: User, destination: str, uploads: Mapping[str, Sequence[UploadedF
         write_whole(staged.folder / "files.json", {"destination": destination, "files": files})
     except OSError as error:
         staged.discard()
+        if is_disk_full(error):
+            raise
         cure = "Ask whoever runs the server to check its data folder."
         raise Refused(Problem(f"The server cannot keep the files: {error.strerror}.", cure)) from error
     return staged
@@ -96,6 +99,10 @@ def remove_abandoned() -> None:
                 path.unlink()
 
 
+def discard_all() -> None:
+    shutil.rmtree(_root(), ignore_errors=True)
+
+
 def folder_of(user: User) -> Path:
     _root().mkdir(mode=0o700, exist_ok=True)
     folder = _root() / str(user.pk)
@@ -106,8 +113,11 @@ def folder_of(user: User) -> Path:
 def write_whole(path: Path, value: Mapping[str, Any]) -> None:
     """Another process never sees half of it."""
     draft = path.with_name(f"{uuid4()}.draft")
-    draft.write_bytes(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    draft.replace(path)
+    try:
+        draft.write_bytes(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _root() -> Path:

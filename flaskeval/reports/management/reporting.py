@@ -17,6 +17,7 @@ from flaskeval.reports.formats.common import printable
 from flaskeval.reports.report import FILTERS, Options, Report
 from flaskeval.reports.thresholds import missed_thresholds
 from metadata.support.commands import THRESHOLD_MISSED, WRONG_USAGE, Command
+from metadata.support.disk import whole_file
 from metadata.support.errors import Problem, Refused
 
 THRESHOLDS = {
@@ -101,12 +102,8 @@ class ReportCommand(Command):
         if arguments["format"] == "text" and not arguments["output"] and self.stdout.isatty():
             content = without_details(content)
         if output := arguments["output"]:
-            try:
-                Path(output).write_bytes(content)
-            except OSError as error:
-                raise Refused(
-                    Problem(f"Cannot be written: {error.strerror}.", "Choose another path.", output)
-                ) from error
+            with whole_file(output) as file:
+                file.write(content)
         elif arguments["format"] == "xlsx":
             self.stdout.buffer.write(content)
         else:

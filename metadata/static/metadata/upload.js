@@ -88,6 +88,7 @@ function send(form, data) {
 
 function reason(status) {
   if (status === 413) return "The server takes no upload of this size. Send fewer files at once, or gzip them.";
+  if (status === 507) return "The server's disk is full, and nothing was stored. Ask whoever runs it to make room.";
   if (status === 200 || status === 403) return "You are no longer signed in. Reload the page to sign in again.";
   return "The server did not finish. Try again: loading a file twice does no harm.";
 }

@@ -1,5 +1,4 @@
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -7,6 +6,7 @@ from django.core.management import CommandError, CommandParser
 from annotation.studies import get_study
 from flaskeval.archives.exporting import export_study
 from metadata.support import commands
+from metadata.support.disk import whole_file
 from metadata.support.errors import Problem, Refused
 
 
@@ -25,18 +25,8 @@ class Command(commands.Command):
         study, path = get_study(options["study"]), options["file"].resolve()
         if path.exists() and not path.is_file():
             raise Refused(Problem("This is not a file.", "Name one, such as study.zip.", str(options["file"])))
-        # A failed export must not cost an earlier one.
-        partial = path.with_name(f".{token_hex(8)}.partial")
-        try:
-            try:
-                with partial.open("xb") as file:
-                    export_study(study, file, public=options["public"], texts=not options["no_texts"])
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            problem = Problem(f"Cannot be written: {error.strerror}.", "Choose another path.", str(options["file"]))
-            raise Refused(problem) from error
+        with whole_file(options["file"]) as file:
+            export_study(study, file, public=options["public"], texts=not options["no_texts"])
         self.stdout.write(f"Wrote {options['file']} ({path.stat().st_size:,} bytes).")
         if not options["public"]:
             self.note("It names the labelers and holds their comments. To publish the study, use --public.")

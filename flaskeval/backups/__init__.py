@@ -1,0 +1,1 @@
+"""Backups of a whole installation. One study travels by `flaskeval.archives`."""
