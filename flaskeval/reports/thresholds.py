@@ -44,12 +44,11 @@ def _spearmans(data: Json) -> Figures:
 
 
 def _scores(data: Json) -> Figures:
-    """From the labelers. A system that they did not score is held to every judge that did, or else to the checks."""
+    """From the labelers. A system that they did not score is held to every judge that did, on any scale."""
     if not data["systems"]:
         yield "the score", {"value": None, "reason": NO_SCORES if _compares(data) else "the scores name no system"}
     for name, system in data["systems"].items():
         judged = {judge: each for judge, each in system["judges"].items() if _has_scores(each)}
-        judged = {judge: each for judge, each in judged.items() if judge not in data.get("checks", {})} or judged
         labeled = {"the labelers": system["human"]}
         for evaluator, profile in (labeled if _has_scores(system["human"]) else judged or labeled).items():
             yield f"the overall score of {name} from {evaluator}", profile["overall"]
