@@ -112,7 +112,8 @@ def test_a_second_import_adds_nothing_and_a_clash_is_refused_whole(study, labele
     assert row_counts() == before
 
     result = imported(content, name="copy")
-    assert (result.added["scores"], Response.objects.count(), Skill.objects.count()) == (6, 8, 12)
+    assert (result.added["scores"], Response.objects.count()) == (6, 8)
+    assert Skill.objects.count() == before["metadata.Skill"]
 
 
 def rezipped(files, *, sign=True, method=zipfile.ZIP_DEFLATED, **manifest):
