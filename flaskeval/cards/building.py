@@ -66,7 +66,7 @@ def _version() -> str:
 def _warning(evidence: Evidence) -> str:
     if count := evidence.people.simulated.scores + evidence.judges.simulated.scores:
         return (
-            f"Simulated {evidence.nouns}: {count:,} of {evidence.report.verdicts:,} were generated, not given by a "
+            f"Simulated {evidence.nouns}: {count:,} of {evidence.counted.count():,} were generated, not given by a "
             "person or a model. Figures that rest on them are not findings."
         )
     return ""

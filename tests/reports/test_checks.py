@@ -45,6 +45,7 @@ def test_results_without_a_skill_count_once_for_each_response(db):
         from_text(scores_csv(scores, range(1, 6))),
     )
     for data in map(report_data, (report, *others)):
+        assert (data["counts"]["scores"], data["raters"][-1]["scores"]) == (20, len(TESTS))
         found = data["checks"]["tests"]["systems"][SYSTEM]
         assert {k: each["value"] for k, each in found["pass_at_k"].items()} == pytest.approx(
             {"1": 4 / 9, "2": 5 / 9, "3": 2 / 3}

@@ -115,7 +115,5 @@ def test_only_the_seed_moves_intervals():
 def test_any_sparse_table_renders_in_every_format(scores):
     rows = [(*key[:5], "judge" if key[4] == "j" else "human", key[5], score) for key, score in scores.items()]
     texts = {name: rendered(source_of(FULL, rows), name) for name in FORMATS}
-    count = json.loads(texts["json"])["counts"]["scores"]
-    goes_to_each_skill = {key[2:4] for key in scores if key[4] == "j"} == {("", "")}
-    assert count >= len(rows) if goes_to_each_skill else count == len(rows)
+    assert json.loads(texts["json"])["counts"]["scores"] == len(rows)
     assert not any("nan" in text.lower() for text in texts.values())

@@ -34,7 +34,7 @@ def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:
         options=options,
         resamples=units.resamples.count,
         counts=Counts(
-            scores=len(table.score),
+            scores=int(units.counted_rows.sum()),
             units=len(units),
             instances=len(table.instance.names),
             systems=len(table.system.names) if any(table.system.names) else 0,

@@ -34,9 +34,11 @@ def rater_figures(units: Units, anonymous: bool) -> list[RaterFigures]:
         first = raters.index(humans[0])
         codes = np.where(table.by_human, first, codes)
         raters[first] = RaterInfo(POOLED, "human", any(rater.simulated for rater in humans))
-    abstained = np.isnan(table.score)
+    codes, abstained, instances = (
+        column[units.counted_rows] for column in (codes, np.isnan(table.score), table.instance.codes)
+    )
     abstentions = np.bincount(codes[abstained], minlength=len(raters)).tolist()
     return [
         RaterFigures(raters[code].name, raters[code].kind, raters[code].simulated, rate.units, abstentions[code], rate)
-        for code, rate in group_means(codes, abstained, table.instance.codes, units.resamples).items()
+        for code, rate in group_means(codes, abstained, instances, units.resamples).items()
     ]

@@ -18,7 +18,7 @@ UNNAMED = "(unnamed)"
 
 
 class Units:
-    """Arrays have one entry for each unit, except those named `of_row` and `criterion_of_row`.
+    """Arrays have one entry for each unit, except those with `row` in their name.
 
     Until a judge is chosen, `judges` and `unsealed_human` have no score on a sealed instance. A figure that sets a
     judge against people takes `unsealed_human`. Only the judges in `on_scale` may be subtracted from a human score.
@@ -59,6 +59,7 @@ class Units:
             if name not in declared and _fits(table.score[rows], table.score[by_human], origin.scale)
         }
         self.checks = declared | set(filter(self._ignores_skills, self.judges.keys() - self.on_scale - declared))
+        self.counted_rows = _without_copies(table)
 
     def __len__(self) -> int:
         return len(self.instance)
@@ -117,6 +118,20 @@ class Units:
         scores = np.full(len(self), np.nan)
         scores[self.of_row[row]] = tied_in_full(score)
         return scores
+
+
+def _without_copies(table: ScoreTable) -> Mask:
+    """A check's result stands on each skill of its instance, and is one score: only its first row counts."""
+    counted = np.ones(len(table.score), dtype=bool)
+    for code, rater in enumerate(table.raters):
+        if rater.own_scale:
+            rows = np.flatnonzero(table.rater.codes == code)
+            keys = (column.codes[rows] for column in (table.instance, table.system, table.run))
+            result, first = combinations(*keys)
+            if np.array_equal(table.score[rows], table.score[rows[first]][result], equal_nan=True):
+                counted[rows] = False
+                counted[rows[first]] = True
+    return counted
 
 
 def _fits(judged: Floats, human: Floats, scale: range | None) -> bool:
