@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponseBase, HttpResponseNotFound, JsonResponse
+from django.http import HttpRequest, HttpResponseBase, HttpResponseNotAllowed, HttpResponseNotFound, JsonResponse
 
+PAGE_METHODS = ("GET", "HEAD", "POST")
 _DETAILS = {
     400: "The request could not be read. It may be too large, or name a host that this site does not serve.",
     404: "There is no such route. They are listed at /api/v1/docs/, and end in a slash.",
@@ -13,6 +14,9 @@ _DETAILS = {
 def api_errors(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not request.path.startswith("/api/"):
+            # A page guards its writes by asking whether the method is POST, so it must meet no other that writes.
+            if request.method not in PAGE_METHODS:
+                return HttpResponseNotAllowed(PAGE_METHODS)
             # PostgreSQL fails on this character, even in a search.
             return HttpResponseNotFound() if "\0" in request.path else respond(request)
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):

@@ -77,6 +77,12 @@ def faults_of_the_table(site, things, lines):
             yield f"{line.method} {line.address} is in permissions.txt, but is no route"
         listed.add((route, line.method))
         examples[route] = line
+    for line in examples.values():
+        if (
+            not line.address.startswith("/api/")
+            and line._replace(method="PUT").sent(site, "admin", things).status != 405
+        ):
+            yield f"{line.address} is a page, and should take only GET and POST"
     for route, method in sorted(existing - listed):
         line = examples.get(route)
         if not line or line._replace(method=method).sent(site, LET_IN[line.who][-1], things).status != 405:
