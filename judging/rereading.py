@@ -1,8 +1,9 @@
 """Reading a run's stored replies again, as after a mend to the parser. No endpoint is needed and nothing is sent."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
+from shlex import quote
 from typing import Any
 
 from django.db import transaction
@@ -17,6 +18,8 @@ from judging.progress import current_calls
 from judging.runner import leases
 from judging.verdicts import Unreadable
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import Did, record
+from metadata.support.plans import Plan
 
 CALLS_AT_ONCE = 100
 
@@ -30,6 +33,7 @@ class Reread:
     still_unreadable: int = 0
     passed_over: int = 0
     results: str = "scores"
+    outdated: int = field(default=0, compare=False)  # Stored results that were changed or removed.
 
     def __str__(self) -> str:
         said = (
@@ -42,7 +46,18 @@ class Reread:
         return f"{said} Passed over, {why}: {self.passed_over:,}." if self.passed_over else said
 
 
-def reread_run(run_id: int) -> Reread:
+def reread_plan(run: Run) -> Plan:
+    """Its counts are empty if no stored result would be lost, and then nobody needs to be asked."""
+    tally = reread_run(run.pk, dry_run=True)
+    goes = {
+        f"{tally.results} that get another value": tally.scores_changed,
+        f"{tally.results} whose reply is no longer readable": tally.outdated - tally.scores_changed,
+    }
+    export = f"export_study {quote(run.study.name)} FILE" if run.study else ""
+    return Plan("Replace", f"the {tally.results} of run", str(run.pk), goes, ["The replies stay."], export=export)
+
+
+def reread_run(run_id: int, *, dry_run: bool = False) -> Reread:
     """Scores follow the new reading. A stored text, such as a rewrite, stays: scores may rest on it."""
     run = Run.objects.get(pk=run_id)
     _check_at_rest(run)
@@ -52,7 +67,7 @@ def reread_run(run_id: int) -> Reread:
     if stored:
         wanted |= Q(state=Call.State.DONE)
     calls = current_calls().filter(wanted, run=run, transcript__isnull=False).select_related("transcript")
-    after = 0
+    after, entry = 0, None
     while some := list(calls.filter(pk__gt=after).order_by("pk")[:CALLS_AT_ONCE]):
         after = some[-1].pk
         # Outside the transaction, so that labelers do not wait for the parser.
@@ -61,6 +76,12 @@ def reread_run(run_id: int) -> Reread:
             _check_at_rest(leases.locked_run(run_id))
             unchanged = set(calls.filter(pk__in=[call.pk for call in some]).values_list("pk", "state"))
             _save(job, stored, [pair for pair in readings if (pair[0].pk, pair[0].state) in unchanged], tally)
+            if dry_run:
+                transaction.set_rollback(True)
+            elif tally.outdated:
+                entry = entry or record(Did.DELETED, f"{tally.results} of run {run.pk}", study=run.study)
+                entry.detail = f"Changed or removed on reading its replies again: {tally.outdated:,}"
+                entry.save()
     return tally
 
 
@@ -170,6 +191,7 @@ def _save(job: Job, stored: _Scores | _Verdicts | None, readings: Sequence[tuple
             tally.scores_changed += len(changed)
             outdated += (had[new.criterion_id] for new in changed)
             results.append(changed)
+    tally.outdated += len(outdated)
     if stored:
         stored.remove(outdated)
     job.store(results)

@@ -10,6 +10,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from annotation.access import study_for_researcher
 from judging import runs
@@ -17,10 +18,11 @@ from judging.jobs import generating, subquestions, tagging
 from judging.models import Call, Outcome, Run, Transcript
 from judging.options import RunOptions
 from judging.progress import listed_calls, progress_of
-from judging.rereading import reread_run
+from judging.rereading import reread_plan, reread_run
 from judging.run_forms import LimitsForm
 from judging.workers import has_broker
 from metadata.support.access import SignedInRequest, require_admin
+from metadata.support.confirming import Asking
 from metadata.support.forms import refusals_on
 from metadata.support.pages import paged, refusals_as_messages
 
@@ -32,8 +34,18 @@ DATASET_TABS = {
 }
 
 
+def _ask_before_rereading(request: SignedInRequest, found: Run, study: str) -> HttpResponse:
+    exports = {"Download the study's archive": reverse("share-download", args=[study, "full"])}
+    with refusals_as_messages(request):
+        asking = Asking(reread_plan(found), lambda: reread_run(found.pk), found.get_absolute_url(), exports=exports)
+        return asking.page(request)
+    return redirect(found)
+
+
 def run(request: SignedInRequest, **place: Any) -> HttpResponse:
     found = _run(request, **place)
+    if "reread" in request.GET and found.study:
+        return _ask_before_rereading(request, found, found.study.name)
     if request.method == "POST":
         with refusals_as_messages(request):
             match request.POST.get("action"):
@@ -45,6 +57,8 @@ def run(request: SignedInRequest, **place: Any) -> HttpResponse:
                     runs.cancel_run(found.pk, f"Cancelled by {request.user.get_username()}.")
                 case "retry":
                     runs.retry_failures(found.pk)
+                case "reread" if reread_plan(found).counts:
+                    return redirect(f"{found.get_absolute_url()}?reread")
                 case "reread":
                     messages.success(request, str(reread_run(found.pk)))
                 case "accept":

@@ -16,6 +16,7 @@ from annotation.panel.slots import lock_panel, seat_imported_labelers, settle, s
 from annotation.studies import MOST_LABELERS_PER_INSTANCE
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
+from metadata.support.events import Did, record
 
 State = Assignment.State
 
@@ -106,10 +107,12 @@ def _shrink_slots(study: Study, panel: Panel) -> None:
     Assignment.objects.bulk_update(renumbered, ["slot", "state", "expires_at"], batch_size=500)
 
 
+@transaction.atomic
 def add_researcher(study: Study, user: User) -> None:
     if not user.is_researcher:
         raise Refused(Problem(f"'{user.username}' is not a researcher.", "An admin can change their role."))
     study.researchers.add(user)
+    record(Did.CHANGED, "the researchers, adding", study=study, person=user.username)
 
 
 @transaction.atomic
@@ -118,3 +121,4 @@ def remove_researcher(study: Study, user: User) -> None:
     if not study.researchers.exclude(pk=user.pk).exists():
         raise Refused(Problem("A study keeps at least one researcher.", "Add a colleague first."))
     study.researchers.remove(user)
+    record(Did.CHANGED, "the researchers, removing", study=study, person=user.username)

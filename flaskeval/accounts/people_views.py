@@ -11,6 +11,7 @@ from flaskeval.accounts.models import User
 from flaskeval.accounts.standing import change_user
 from flaskeval.accounts.throttle import WINDOW, unlock_user, wrong_tries
 from flaskeval.accounts.users import LINK_LIFETIME, add_user, issue_sign_in_link
+from flaskeval.removal.requests import open_requests
 from metadata.support.access import SignedInRequest, admins_only
 from metadata.support.errors import Refused
 from metadata.support.forms import refusals_on
@@ -34,7 +35,7 @@ def people(request: SignedInRequest) -> HttpResponse:
         with refusals_on(form):
             return _show_link(request, add_user(form.cleaned_data["name"], form.cleaned_data["role"]))
     page = paged(request, User.objects.order_by("username"))
-    return render(request, "accounts/people.html", {"form": form, "page": page})
+    return render(request, "accounts/people.html", {"form": form, "page": page, "erasure_requests": open_requests()})
 
 
 @admins_only

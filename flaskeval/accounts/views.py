@@ -19,6 +19,7 @@ from flaskeval.accounts.users import (
     revoke_token,
     set_password,
 )
+from flaskeval.removal.requests import request_of
 from metadata.support.access import SignedInRequest
 from metadata.support.errors import Refused
 
@@ -45,7 +46,7 @@ def account(request: SignedInRequest) -> HttpResponse:
         messages.success(request, "Your password is set. Any other browser of yours is signed out.")
         return redirect("home")
     context = {"form": form, "token_form": TokenForm(), "tokens": request.user.tokens.order_by("-pk")}
-    return render(request, "accounts/account.html", context)
+    return render(request, "accounts/account.html", context | {"erasure_request": request_of(request.user)})
 
 
 class TokenForm(forms.Form):

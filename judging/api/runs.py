@@ -13,9 +13,10 @@ from judging import runs
 from judging.models import Call, Outcome, Run
 from judging.options import RANGES, RunOptions
 from judging.progress import Progress, listed_calls, progress, progress_of
-from judging.rereading import Reread, reread_run
+from judging.rereading import Reread, reread_plan, reread_run
 from metadata.support.access import require_admin, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
+from metadata.support.confirming import Confirmation, check_confirmed
 
 routes = Routes("Runs")
 
@@ -181,10 +182,16 @@ def retry_failures(request: ApiRequest, pk: int) -> Progress:
     return progress(runs.retry_failures(_run(request, pk).pk).pk)
 
 
-@routes.post("runs/<int:pk>/reread/", gives=Rereading)
+@routes.post("runs/<int:pk>/reread/", takes=Confirmation, gives=Rereading)
 def reread_replies(request: ApiRequest, pk: int) -> Reread:
-    """Read the stored replies again. Nothing is sent"""
-    return reread_run(_run(request, pk).pk)
+    """Read the stored replies again. Nothing is sent
+
+    If stored scores would change or go, the answer is 409 until `confirm` is the run's id.
+    """
+    run = _run(request, pk)
+    if (plan := reread_plan(run)).counts:
+        check_confirmed(plan, request.given["confirm"])
+    return reread_run(run.pk)
 
 
 @routes.post("runs/<int:pk>/accept/", takes=AcceptedModel, gives=RunStatus)

@@ -1,10 +1,11 @@
-"""Inserts many rows quickly, because on SQLite every other writer waits meanwhile."""
+"""Inserts and deletes many rows quickly, because on SQLite every other writer waits meanwhile."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import CASCADE, SET_NULL, Model, QuerySet
+from django.db.models.deletion import get_candidate_relations_to_delete
 
 BATCH = 5_000
 
@@ -26,3 +27,21 @@ def insert_rows(
         for start in range(0, len(rows), BATCH):
             stored(start)
             cursor.executemany(sql, [(*row, *defaults) for row in rows[start : start + BATCH]])
+
+
+def delete_rows(rows: QuerySet[Any]) -> None:
+    """With all that cascades from them, in one statement for each foreign key: `delete()` would load every score.
+
+    Call it in a transaction, and do not select `rows` by anything that cascades from them. A protected row fails
+    the commit.
+    """
+    if not rows.exists():
+        return
+    relations: Any = get_candidate_relations_to_delete(rows.model._meta)
+    for relation in relations:
+        dependent = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows.values("pk")})
+        if relation.on_delete is CASCADE:
+            delete_rows(dependent)
+        elif relation.on_delete is SET_NULL:
+            dependent.update(**{relation.field.name: None})
+    rows.order_by()._raw_delete(rows.db)

@@ -1,5 +1,6 @@
 """What every flaskeval command shares: a ready database, exit statuses and where output goes."""
 
+import sys
 from argparse import SUPPRESS, ArgumentTypeError
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from metadata.support.disk import refusing_when_full, whole_file
-from metadata.support.errors import Refused
+from metadata.support.errors import Problem, Refused
 from metadata.support.events import record_export
+from metadata.support.plans import Plan
 from metadata.support.store import prepare_database
 
 if TYPE_CHECKING:
@@ -53,6 +55,29 @@ class Command(BaseCommand):
     def note(self, text: str) -> None:
         """Progress and warnings go to standard error, so that results can be piped."""
         self.stderr.write(text)
+
+    def add_confirmation(self, parser: CommandParser) -> None:
+        parser.add_argument("--yes", action="store_true", help="do not ask")
+        parser.add_argument("--dry-run", action="store_true", help="only say what would go")
+
+    def confirmed(self, plan: Plan, options: dict[str, Any]) -> bool:
+        """Says what would go, and asks. False for a dry run; anything but a yes is refused."""
+        plan.check()
+        lines = [f"{plan.title}? This cannot be undone. What goes:"]
+        lines += [f"{count:>11,}  {noun}" for noun, count in plan.counts.items()]
+        lines += [*plan.notes, *[f"To keep a copy, first run `flaskeval {plan.export}`."] * bool(plan.export)]
+        if options["dry_run"]:
+            self.stdout.write("\n".join([*lines, "This was a dry run: nothing was done."]))
+            return False
+        self.note("\n".join(lines))
+        if not options["yes"]:
+            if not sys.stdin.isatty():
+                raise Refused(Problem("Nothing was done: there is no terminal to ask on.", "To go ahead, add --yes."))
+            self.stderr.write(f"To go ahead, type {plan.name}: ", ending="")
+            self.stderr.flush()
+            if sys.stdin.readline().strip() != plan.name.strip():
+                raise Refused("That is not the name, so nothing was done.")
+        return True
 
     def emit(
         self, chunks: Iterable[str], path: str | None = None, exports: str = "", study: "Study | None" = None

@@ -1,5 +1,5 @@
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from annotation.models import Score
 from judging.judges import Order, start_judge
@@ -7,7 +7,7 @@ from judging.models import Call, Outcome
 from judging.progress import progress
 from judging.rereading import Reread, reread_run
 from judging.verdicts import Unreadable, Verdict, read_verdict
-from metadata.models import Response
+from metadata.models import Event, Response
 from metadata.support.errors import Refused
 from tests.judging.standin import completion, score_for
 
@@ -52,7 +52,11 @@ def test_unreadable_replies_become_scores(run_with, standin):
 def test_misread_scores_are_corrected_once(run_with, capsys):
     end = run_with(misreads_the_first)
     count = Score.objects.count()
-    call_command("reread", end.run.pk)
+    with pytest.raises(CommandError, match="--yes"):
+        call_command("reread", end.run.pk)
+    assert not scores_are_right()
+    call_command("reread", end.run.pk, "--yes")
+    assert Event.objects.get(did="deleted").detail.endswith(f": {end.total}")
     assert f"Scores changed: {end.total}." in capsys.readouterr().out
     assert (Score.objects.count(), scores_are_right()) == (count, True)
     assert reread_run(end.run.pk) == Reread(replies=end.total)
@@ -84,3 +88,14 @@ def test_the_button(run_with, study, client):
     assert 'value="reread"' in client.get(end.run.get_absolute_url()).text
     page = client.post(end.run.get_absolute_url(), {"action": "reread"}, follow=True)
     assert f"Now readable: {end.total}." in page.text
+
+
+def test_the_button_and_the_api_ask_before_scores_change(run_with, study, client):
+    end = run_with(misreads_the_first)
+    client.force_login(study.researchers.first())
+    refused = client.post(f"/api/v1/runs/{end.run.pk}/reread/")
+    assert (refused.status_code, f"another value {end.total}" in refused.text) == (409, True)
+    asking = client.post(end.run.get_absolute_url(), {"action": "reread"}).url
+    assert not scores_are_right()
+    client.post(asking, {"confirm": end.run.pk})
+    assert scores_are_right()

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from judging.models import Run
-from judging.rereading import reread_run
+from judging.rereading import reread_plan, reread_run
 from metadata.support import commands
 from metadata.support.errors import Problem, Refused
 
@@ -13,8 +13,11 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("run", type=commands.positive_int, help="its number, as `flaskeval runs` lists it")
+        self.add_confirmation(parser)
 
     def handle(self, *_: Any, **options: Any) -> None:
-        if not Run.objects.filter(pk=options["run"]).exists():
+        if not (run := Run.objects.filter(pk=options["run"]).first()):
             raise Refused(Problem(f"There is no run {options['run']}.", "`flaskeval runs` lists them."))
-        self.stdout.write(str(reread_run(options["run"])))
+        plan = reread_plan(run)
+        if not plan.counts or self.confirmed(plan, options):
+            self.stdout.write(str(reread_run(run.pk, dry_run=options["dry_run"])))

@@ -1,0 +1,61 @@
+"""Asking before something goes for good. One `Plan` is shown by the page, the command and the API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from rest_framework import serializers
+
+from metadata.support.errors import Conflict, Problem, Refused
+from metadata.support.plans import Plan
+
+
+class PlanOut(serializers.Serializer):
+    title = serializers.CharField()
+    confirm = serializers.CharField(source="name", help_text="Send this back as `confirm` to go ahead.")
+    goes = serializers.DictField(source="counts", child=serializers.IntegerField(), help_text="How many of each.")
+    notes = serializers.ListField(child=serializers.CharField())
+    obstacles = serializers.ListField(child=serializers.CharField(), help_text="It is refused while there is one.")
+
+
+class Confirmation(serializers.Serializer):
+    confirm = serializers.CharField(default="", help_text="The name. Without it the answer is 409, with what would go.")
+
+
+class Done(serializers.Serializer):
+    detail = serializers.CharField()
+
+
+def check_confirmed(plan: Plan, given: str) -> None:
+    plan.check()
+    if given != plan.name.strip():
+        cure = f"To go ahead, give '{plan.name}' as `confirm`."
+        raise Conflict(Problem(f"Nothing was done. This would remove: {plan.summary}.", cure, field="confirm"))
+
+
+@dataclass(frozen=True)
+class Asking:
+    """A page that shows a plan, and carries it out once its name is typed."""
+
+    plan: Plan
+    act: Callable[[], object]
+    back: str
+    afterwards: str = ""  # By default, `back`.
+    exports: dict[str, str] = field(default_factory=dict)  # Addresses, by their button's label.
+    choices: dict[str, str] = field(default_factory=dict)  # Likewise: other forms of the same page.
+
+    def page(self, request: HttpRequest) -> HttpResponse:
+        error = ""
+        if request.method == "POST" and not self.plan.obstacles:
+            if request.POST.get("confirm", "").strip() != self.plan.name.strip():
+                error = "That is not the name, so nothing was done."
+            else:
+                try:
+                    messages.success(request, str(self.act()))
+                    return redirect(self.afterwards or self.back)
+                except Refused as refusal:
+                    error = str(refusal)
+        status = 400 if request.method == "POST" else 200
+        return render(request, "parts/confirm.html", {"asking": self, "plan": self.plan, "error": error}, status=status)
