@@ -27,7 +27,12 @@ app.add_defaults(
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         # Starting a run must not hang on a broker that is away: the sweep sends the message again.
-        "broker_transport_options": {"polling_interval": 0.1, "socket_connect_timeout": 2, "socket_timeout": 10},
+        "broker_transport_options": {
+            "polling_interval": 0.1,
+            "max_retries": 0,
+            "socket_connect_timeout": 2,
+            "socket_timeout": 2,
+        },
     }
 )
 app.set_default()

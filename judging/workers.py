@@ -56,6 +56,9 @@ def start_sweeping(only_run: int | None = None) -> threading.Thread:
             except Error as error:
                 log.warning("The sweep waits for the database: %s", error)
                 close_old_connections()
+            except Exception:
+                # Nothing would start this thread again, and without it a dead worker's run never ends.
+                log.exception("The sweep failed")
         connection.close()
 
     thread = threading.Thread(target=keep_sweeping, name="sweep", daemon=True)

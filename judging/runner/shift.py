@@ -70,7 +70,8 @@ class Shift:
                     leave_at = min(leave_at, time.monotonic() + GRACE_SECONDS)
                 self._collect()
             self._unsaved += [self._arrivals.get() for _ in range(self._arrivals.qsize())]
-            with full_disk.giving_up():
+            # The leases run out by themselves. A database that is away at shutdown is no reason to pause the run.
+            with suppress(OperationalError, InterfaceError), full_disk.giving_up():
                 self._turn()
         except Exception as error:
             log.exception("Run %s met an internal error", self._run.pk)

@@ -2,16 +2,15 @@
 
 import json
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
 
 import pytest
-from django.db import IntegrityError, connection
+from django.db import IntegrityError
 
 from annotation.labeling.claims import claim_next
 from annotation.labeling.progress import progress_of
 from annotation.models import Assignment, Draw, Panel, Score
 from tests.cast import SYSTEMS, full_scores, label, let_claims_run_out, make_labelers, make_study, seat
+from tests.threads import all_at_once
 
 NEXT = "/api/v1/studies/study/next/"
 
@@ -19,20 +18,6 @@ NEXT = "/api/v1/studies/study/next/"
 def submit(client, sheet, body=None):
     body = full_scores(sheet) if body is None else body
     return client.post(f"/api/v1/assignments/{sheet['id']}/submit/", body, "application/json")
-
-
-def all_at_once(work, clients):
-    start = Barrier(len(clients))
-
-    def run(client):
-        start.wait()
-        try:
-            return work(client)
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(clients)) as pool:
-        return list(pool.map(run, clients))
 
 
 def test_six_ask_at_once_for_one_instance(transactional_db, client_of):

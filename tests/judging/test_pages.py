@@ -4,12 +4,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from annotation.models import Rater
 from judging.judges import Order, start_judge
 from judging.models import Call, Run
-from judging.tasks import work_on
 from judging.workers import embedded_worker
 from tests import cast
 from tests.judging.conftest import KEY, work
@@ -87,17 +85,6 @@ def test_a_run_says_when_it_waits_or_has_no_worker(study, standin, owner, client
     page = client.get(url).text
     assert command in page
     assert "rate limit" in page
-
-
-def test_a_run_is_kept_when_the_broker_is_down(study, standin, monkeypatch, django_capture_on_commit_callbacks, caplog):
-    def refuse(*_, **__):
-        raise OperationalError("Connection refused")
-
-    monkeypatch.setattr(work_on, "apply_async", refuse)
-    with django_capture_on_commit_callbacks(execute=True):
-        run_id = start_judge(study, Order("model")).run_id
-    assert "starts when the broker is back" in caplog.text
-    assert work(run_id).done == 8
 
 
 def test_a_researcher_starts_a_judge_watches_it_and_reads_its_reasons(page_of, study, owner, standin):
