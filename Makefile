@@ -3,13 +3,20 @@ PORT ?= 8000
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test bench lint constraints
+.PHONY: run test test-postgresql test-team bench lint constraints
 
 run: $(VENV)/.run
 	$(BIN)/python manage.py serve --demo --port $(PORT)
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+# These two start scratch servers of their own. They need PostgreSQL's programs, and the second needs Redis too.
+test-postgresql: $(VENV)/.test
+	$(BIN)/python -m tests.team.with_postgres $(BIN)/pytest -n auto --maxprocesses 4 -m 'database and not browser and not team' $(ARGS)
+
+test-team: $(VENV)/.test
+	$(BIN)/pytest -n auto --maxprocesses 4 -m team $(ARGS)
 
 # Every benchmark, or one: make bench ONLY=judge
 ONLY ?= $(filter-out __init__ harness large_store,$(basename $(notdir $(wildcard tests/benchmarks/*.py))))
@@ -33,8 +40,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: EXTRAS =
-$(VENV)/.test: EXTRAS = [test]
-$(VENV)/.lint: EXTRAS = [test,lint]
+$(VENV)/.test: EXTRAS = [team,test]
+$(VENV)/.lint: EXTRAS = [team,test,lint]
 $(VENV)/.run $(VENV)/.test $(VENV)/.lint: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.$(EXTRAS)'
 	@touch $@
