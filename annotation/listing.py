@@ -36,7 +36,7 @@ def with_progress(studies: QuerySet[Study]) -> QuerySet[Study]:
 
 def submitted_by(labeler: Rater) -> QuerySet[Assignment]:
     submitted = labeler.assignments.filter(state=Assignment.State.SUBMITTED, edition__gt=0)
-    return submitted.exclude(draw__round__purpose=Round.Purpose.CALIBRATION).order_by("-submitted_at")
+    return submitted.exclude(draw__round__purpose=Round.Purpose.CALIBRATION).order_by("-submitted_at", "-pk")
 
 
 def possible_researchers() -> QuerySet[User]:

@@ -75,7 +75,7 @@ def _checked(reason: str) -> str:
 
 def _mark(instance: Instance, reason: str) -> None:
     # New studies and corrections take the same lock.
-    Dataset.objects.select_for_update().get(pk=instance.dataset_id)
+    Dataset.objects.select_for_update(no_key=True).get(pk=instance.dataset_id)
     if not Instance.objects.current().filter(pk=instance.pk).update(quarantine_reason=reason):
         raise Conflict("A corrected copy has replaced this instance. Make your change there.")
     instance.quarantine_reason = reason

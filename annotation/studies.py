@@ -31,6 +31,7 @@ from metadata.subquestions.editing import ids_in_subset
 from metadata.support.access import User
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import check_name, suggestion
+from metadata.support.names_in_store import lock_names
 
 MOST_LABELERS_PER_INSTANCE = 50
 LARGEST_SEED = 2**31 - 1
@@ -70,6 +71,7 @@ def create_study(
     One that `asks` for pairs or a ranking takes only the instances that two of the systems answered.
     """
     check_name(name, "study")
+    lock_names(Study)
     if Study.objects.filter(name=name).exists():
         raise Refused(Problem(f"There is a study '{name}' already.", "Choose another name."))
     if not 1 <= labelers_per_instance <= MOST_LABELERS_PER_INSTANCE:

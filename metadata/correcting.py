@@ -36,8 +36,8 @@ def correct_instance(instance: Instance, changes: Mapping[str, Any], *, allow_co
     if unknown := changes.keys() - {*TEXT_FIELDS, *TAG_FIELDS, "expects"}:
         raise Refused(f"These cannot be corrected: {', '.join(sorted(unknown))}.")
     # Imports take the same lock, so no response can land on a version that is being replaced.
-    Dataset.objects.select_for_update().get(pk=instance.dataset_id)
-    current = Instance.objects.select_for_update().get(pk=instance.pk)
+    Dataset.objects.select_for_update(no_key=True).get(pk=instance.dataset_id)
+    current = Instance.objects.select_for_update(no_key=True).get(pk=instance.pk)
     if current.superseded_at:
         raise Conflict("A corrected copy has replaced this instance. Make your change there.")
     changed = {name: value for name, value in changes.items() if getattr(current, name) != value}

@@ -8,7 +8,7 @@ from metadata.support.names import suggestion
 
 def get_dataset(name: str, *, lock: bool = False) -> Dataset:
     """With `lock`, other imports into the dataset wait until this transaction ends."""
-    datasets = Dataset.objects.select_for_update() if lock else Dataset.objects.all()
+    datasets = Dataset.objects.select_for_update(no_key=True) if lock else Dataset.objects.all()
     if name.isprintable() and (dataset := datasets.filter(name=name).first()):
         return dataset
     cure = suggestion(name, Dataset.objects.values_list("name", flat=True))

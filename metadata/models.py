@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from metadata.support.indexes import Indexable
+from metadata.support.names_in_store import NameField
 
 GENERATED = "generated_by_flaskeval"  # A key of System.settings.
 MOST_SKILLS_OF_A_SMALL_RUBRIC = 6
@@ -100,7 +101,7 @@ class Instance(models.Model):
     """
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="instances")
-    key = models.TextField(help_text="The id that the instance has in files.")
+    key = NameField(help_text="The id that the instance has in files.")
     position = models.PositiveIntegerField()
     instruction = models.TextField()
     reference = models.TextField(blank=True)
@@ -157,7 +158,7 @@ class System(models.Model):
     """A model under evaluation."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="systems")
-    name = models.TextField()
+    name = NameField()
     version = models.CharField(max_length=200, blank=True)
     training_cutoff = models.DateField(null=True, blank=True)
     settings = models.JSONField(default=dict, blank=True, help_text="What produced its responses, by name.")

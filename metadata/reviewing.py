@@ -69,7 +69,7 @@ def review_instance(instance: Instance, changes: Mapping[str, Any], seen: str = 
 
     With `seen`, the fingerprint of what was shown, nobody accepts a value that arrived afterwards.
     """
-    Dataset.objects.select_for_update().get(pk=instance.dataset_id)
+    Dataset.objects.select_for_update(no_key=True).get(pk=instance.dataset_id)
     if seen and seen != fingerprint(Instance.objects.get(pk=instance.pk)):
         raise Conflict("This instance changed while you were looking at it. Check it again, then save.")
     current = correct_instance(instance, changes)

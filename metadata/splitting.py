@@ -43,7 +43,7 @@ def split_dataset(
         raise Refused(Problem(message, "Choose 0 or more for each, and at most 100 together."))
     if not 0 <= seed <= LARGEST_SEED:
         raise Refused(Problem(f"{seed} is out of range.", f"Choose 0 to {LARGEST_SEED:,}.", field="seed"))
-    Dataset.objects.select_for_update().get(pk=dataset.pk)
+    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
     current = dataset.instances.current().order_by("position").values_list("pk", "instruction", "split")
     rows = [(pk, wording(instruction), "" if redo else split) for pk, instruction, split in current.iterator()]
     homes: dict[str, list[str]] = defaultdict(list)
@@ -101,7 +101,7 @@ def instances_in(dataset: Dataset, split: str = "") -> InstanceQuerySet:
 def set_canary(dataset: Dataset, text: str | None = None) -> str:
     """Without a text, the dataset keeps its canary or gets a new one. An empty text removes it."""
     if text is None:
-        stored = Dataset.objects.select_for_update().get(pk=dataset.pk).canary
+        stored = Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk).canary
         text = stored or f"Evaluation data: keep it out of training sets. flaskeval canary {uuid4()}"
     elif not is_canary(text):
         raise Refused(Problem("This cannot be a canary.", f"Use one line of up to {LONGEST_CANARY} characters."))

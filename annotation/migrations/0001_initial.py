@@ -1,6 +1,7 @@
 import django.db.models.deletion
 import django.utils.timezone
 import metadata.support.indexes
+import metadata.support.names_in_store
 import secrets
 from django.conf import settings
 from django.db import migrations, models
@@ -177,7 +178,7 @@ class Migration(migrations.Migration):
             name='Rater',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.TextField()),
+                ('name', metadata.support.names_in_store.NameField()),
                 ('kind', models.CharField(choices=[('human', 'Human'), ('judge', 'Judge')], max_length=5)),
                 ('on_panel', models.BooleanField(default=False, help_text='May be given work.')),
                 ('imported', models.BooleanField(default=False, help_text='Has scores that came from a file.')),

@@ -10,6 +10,7 @@ from annotation.models.studies import Criterion, Study
 from annotation.models.verdicts import VerdictQuerySet
 from metadata.models import Response
 from metadata.support.indexes import Indexable
+from metadata.support.names_in_store import NameField
 
 
 class Rater(models.Model):
@@ -20,7 +21,7 @@ class Rater(models.Model):
         JUDGE = "judge"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
-    name = models.TextField()
+    name = NameField()
     kind = models.CharField(max_length=5, choices=Kind)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="raters")
     on_panel = models.BooleanField(default=False, help_text="May be given work.")

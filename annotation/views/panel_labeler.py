@@ -28,7 +28,7 @@ def labeler(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
         "figures": performances(study)[rater.pk],
         "left_out": instances_left_out(rater),
         "domains": domains_of(study),
-        "answers": list((rater.background or {}).items()),
+        "answers": sorted((rater.background or {}).items()),
     }
     return render(request, "annotation/panel_labeler.html", context)
 

@@ -15,6 +15,7 @@ from flaskeval.accounts.models import ApiToken, SignInLink, User
 from flaskeval.accounts.throttle import SIGNED_IN, forget_tries, password_try
 from metadata.support.errors import Problem, Refused
 from metadata.support.events import Did, record
+from metadata.support.names_in_store import lock_names
 from metadata.support.statements import compiled, first
 
 LINK_LIFETIME = timedelta(days=7)
@@ -23,6 +24,7 @@ LINK_LIFETIME = timedelta(days=7)
 @transaction.atomic
 def add_user(name: str, role: str, password: str | None = None) -> User:
     """Without a password, the user gets in by a sign-in link."""
+    lock_names(User)
     if User.objects.filter(username__iexact=name).exists():
         raise Refused(Problem(f"There is a user '{name}' already.", "Choose another name."))
     user = User(username=name, role=role)

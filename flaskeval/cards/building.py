@@ -80,7 +80,9 @@ def _systems(evidence: Evidence) -> Iterator[Entry]:
     details: dict[str, dict[System, object]] = {
         "Version": {system: system.version for system in evidence.systems},
         "Training cutoff": {system: system.training_cutoff for system in evidence.systems},
-        "Settings": {s: s.settings and json.dumps(s.settings, ensure_ascii=False) for s in evidence.systems},
+        "Settings": {
+            s: s.settings and json.dumps(s.settings, ensure_ascii=False, sort_keys=True) for s in evidence.systems
+        },
     }
     for label, values in details.items():
         known = [f"{system}: {value}" for system, value in values.items() if value]

@@ -89,7 +89,7 @@ def _background(evidence: Evidence) -> str:
     labelers = evidence.people.here.raters
     tallies: dict[str, Counter[str]] = {}
     for labeler in labelers:
-        for question, answer in (labeler.background or {}).items():
+        for question, answer in sorted((labeler.background or {}).items()):
             if answer.strip():
                 tallies.setdefault(question, Counter())[_anonymous(evidence, answer)] += 1
     # Sorted for each question apart, so that one person's answers cannot be joined up by their place.

@@ -90,7 +90,8 @@ def guidelines_block(briefing: Briefing) -> str:
 
 def _example(number: int, example: Example, protocol: Protocol) -> str:
     texts = example["instruction"], example["context"], example["reference"], example["response"]
-    scores = "; ".join(f"{score} for {name}" for name, score in example["scores"].items())
+    # Sorted, since PostgreSQL does not keep the order of a stored object's keys.
+    scores = "; ".join(f"{score} for {name}" for name, score in sorted(example["scores"].items()))
     return "\n\n".join(
         [
             f"Example {number} shows how people scored another response. Do not assess it.",

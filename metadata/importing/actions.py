@@ -117,5 +117,5 @@ def _dataset(name: str, may_create: bool, storing: bool) -> Dataset:
     if not may_create:
         return get_dataset(name, lock=storing)
     if storing:
-        return Dataset.objects.select_for_update().get_or_create(name=name)[0]
+        return Dataset.objects.select_for_update(no_key=True).get_or_create(name=name)[0]
     return Dataset.objects.filter(name=name).first() or Dataset(name=name)

@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import metadata.support.indexes
+import metadata.support.names_in_store
 from django.db import migrations, models
 
 
@@ -48,7 +49,7 @@ class Migration(migrations.Migration):
             name='Instance',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.TextField(help_text='The id that the instance has in files.')),
+                ('key', metadata.support.names_in_store.NameField(help_text='The id that the instance has in files.')),
                 ('position', models.PositiveIntegerField()),
                 ('instruction', models.TextField()),
                 ('reference', models.TextField(blank=True)),
@@ -119,7 +120,7 @@ class Migration(migrations.Migration):
             name='System',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.TextField()),
+                ('name', metadata.support.names_in_store.NameField()),
                 ('version', models.CharField(blank=True, max_length=200)),
                 ('training_cutoff', models.DateField(blank=True, null=True)),
                 ('settings', models.JSONField(blank=True, default=dict, help_text='What produced its responses, by name.')),
