@@ -29,6 +29,7 @@ from metadata.models import (
 from metadata.splitting import instances_in
 from metadata.subquestions.editing import ids_in_subset
 from metadata.support.access import User
+from metadata.support.bulk import insert_rows
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import check_name, suggestion
 from metadata.support.names_in_store import lock_names
@@ -198,13 +199,10 @@ def _some(keys: list[str], verb: str = "name") -> str:
 
 
 def _freeze_items(study: Study, candidates: list[_Candidate]) -> None:
-    items = Item.objects.bulk_create(
-        Item(study=study, instance_id=candidate.instance_id, position=n) for n, candidate in enumerate(candidates)
-    )
+    rows = [(study.pk, candidate.instance_id, n) for n, candidate in enumerate(candidates)]
+    insert_rows(Item, rows, ["study", "instance", "position"])
+    item_of = dict(study.items.values_list("instance", "pk"))
     # Labelers see criteria's ids. Numbered in the sample's order, they would mark out the hidden checks.
-    in_file_order = sorted(zip(items, candidates, strict=True), key=lambda pair: pair[0].instance_id)
-    Criterion.objects.bulk_create(
-        Criterion(item=item, skill=skill, subquestion=text)
-        for item, candidate in in_file_order
-        for skill, text in candidate.criteria
-    )
+    in_file_order = sorted(candidates, key=lambda candidate: candidate.instance_id)
+    criteria = [(item_of[each.instance_id], skill.pk, text) for each in in_file_order for skill, text in each.criteria]
+    insert_rows(Criterion, criteria, ["item", "skill", "subquestion"])

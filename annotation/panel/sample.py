@@ -3,6 +3,7 @@
 No criterion of a response is ever in two real draws: an addition takes only the criteria that are not yet drawn.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from annotation.panel.status import real_draws
 from annotation.verdicts import kind_of
 from metadata.files import Source
 from metadata.models import System
+from metadata.support.bulk import insert_rows
 from metadata.support.errors import Conflict, Problem, Refused
 from metadata.support.names import suggestion
 
@@ -162,10 +164,8 @@ def _listed(study: Study, ids: Source, among: Selection) -> Selection:
 
 def _draw(round_: Round, selection: Selection) -> None:
     positions = dict(round_.study.items.values_list("pk", "position"))
-    Draw.objects.bulk_create(
-        Draw(round=round_, item_id=item, position=positions[item], criterion_ids=criteria)
-        for item, criteria in selection.items()
-    )
+    rows = [(round_.pk, item, positions[item], json.dumps(criteria)) for item, criteria in selection.items()]
+    insert_rows(Draw, rows, ["round", "item", "position", "criterion_ids"])
 
 
 def _redraw(study: Study, selection: Selection, *, is_random: bool) -> Round:

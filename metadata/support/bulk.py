@@ -11,7 +11,10 @@ BATCH = 5_000
 
 
 def insert_rows(
-    model: type[Model], rows: Sequence[Sequence[Any]], fields: Sequence[str], stored: Callable[[int], None]
+    model: type[Model],
+    rows: Sequence[Sequence[Any]],
+    fields: Sequence[str],
+    stored: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Rows hold values as the database takes them; other fields get their defaults. `stored` hears the count so far.
 

@@ -47,7 +47,6 @@ def fill(instances):
     with transaction.atomic():
         add_labeling(study, round(instances * LABELED), chance)
         add_judging(study, round(instances * JUDGED))
-        study.raters.update(simulated=True)
         tokens = {user.username: issue_token(user) for user in (*labelers, researcher, admin)}
     return {"tokens": tokens, "create_study_seconds": seconds}
 
@@ -55,7 +54,7 @@ def fill(instances):
 def insert(model, fields, rows):
     from metadata.support.bulk import insert_rows
 
-    insert_rows(model, list(rows), fields.split(), lambda _: None)
+    insert_rows(model, list(rows), fields.split())
 
 
 def add_dataset(count, chance):
