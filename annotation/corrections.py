@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.dispatch import receiver
 
-from annotation.models import Assignment, Criterion, Draw, Item, Panel, Round
+from annotation.models import Assignment, Criterion, Draw, Item, Panel, Preference, Round, Score
 from annotation.panel.slots import lock_panel
 from annotation.preferences.pairs import copy_pairs
 from annotation.verdicts import kind_of
 from metadata.models import Instance
 from metadata.signals import instance_superseded, uses_wanted
+from metadata.support.subqueries import count_of
 
 State = Assignment.State
 
@@ -22,12 +23,13 @@ def _items_of(instance: Instance) -> QuerySet[Item]:
 @receiver(uses_wanted)
 def describe_uses(instance: Instance, **_: Any) -> list[str]:
     uses = []
-    for item in _items_of(instance):
+    of_item = {"criterion__item": OuterRef("pk")}
+    given_on_item = count_of(Score.objects.filter(**of_item)) + count_of(Preference.objects.filter(**of_item))
+    for item in _items_of(instance).annotate(given=given_on_item):
         if (item.retired and not item.quarantine_reason) or item.study.panel.state == Panel.State.CLOSED:
             uses.append(f"Study '{item.study}' is closed and keeps the text that it scored.")
         else:
-            kind = kind_of(item.study)
-            given = kind.model.objects.filter(criterion__item=item).count()
+            kind, given = kind_of(item.study), item.given
             so_far = f" Its {given:,} {kind.plural} of the old text are kept, but leave the figures."
             uses.append(f"In study '{item.study}' the copy is scored afresh.{so_far if given else ''}")
     return uses

@@ -4,9 +4,12 @@ from django.contrib.auth import get_user_model
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from annotation.models import Assignment, Item, Rater, Round, Study
+from annotation.panel.status import real_draws
 from annotation.review.known_items import awaited_draws, known_draws
 from annotation.review.known_scores import known_scores
+from annotation.verdicts import kind_of
 from metadata.support.access import User
+from metadata.support.subqueries import count_of
 
 
 def seats_of(user: User) -> QuerySet[Rater]:
@@ -22,16 +25,22 @@ def seats_of(user: User) -> QuerySet[Rater]:
 
 def with_progress(studies: QuerySet[Study]) -> QuerySet[Study]:
     """Newest first, each with `drawn`, `complete` and `simulated`."""
-    real = Q(rounds__purpose=Round.Purpose.REAL, rounds__draws__item__retired=False)
+    draws = real_draws(OuterRef("pk"))
     return (
         studies.select_related("dataset", "panel")
         .annotate(
-            drawn=Count("rounds__draws", filter=real),
-            complete=Count("rounds__draws", filter=real & Q(rounds__draws__is_settled=True)),
+            drawn=count_of(draws),
+            complete=count_of(draws.filter(is_settled=True)),
             simulated=Exists(Rater.objects.filter(study=OuterRef("pk"), simulated=True)),
         )
         .order_by("-created_at")
     )
+
+
+def raters_with_counts(study: Study) -> QuerySet[Rater]:
+    """Each with `given`: all their scores or preferences, whether they count or not."""
+    given = count_of(kind_of(study).model.objects.filter(rater=OuterRef("pk")))
+    return study.raters.annotate(given=given).order_by("kind", "name")
 
 
 def submitted_by(labeler: Rater) -> QuerySet[Assignment]:

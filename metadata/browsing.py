@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, When
 
-from metadata.models import Dataset
+from metadata.models import Dataset, Instance, Response
+from metadata.support.subqueries import count_of
+from metadata.tags import tagged
 from metadata.vocabulary import DIFFICULTIES
 
 # The name of each filter in an address, and the field that it looks at.
@@ -36,28 +38,38 @@ class Found:
 
 def find_instances(dataset: Dataset, query: Mapping[str, Any]) -> Found:
     """The current instances that have every word of `q` and every chosen tag, in file order."""
-    instances = dataset.instances.filter(superseded_at=None).order_by("position")
-    # SQLite cannot look inside JSON lists, and the counts need every instance's tags anyway.
-    tags = {pk: [_as_list(tag) for tag in row] for pk, *row in instances.values_list("pk", *FILTERS.values())}
-    ids = list(tags)
-    if search := query.get("q", "").replace("\0", "").strip():
+    instances = dataset.instances.current()
+    chosen = {name: query[name] for name in FILTERS if query.get(name)}
+    matches = tagged(instances, chosen).order_by("position")
+    if any("\0" in value for value in chosen.values()):
+        matches = instances.none()
+    elif search := query.get("q", "").replace("\0", "").strip():
         words = [
             Q(instruction__icontains=word) | Q(reference__icontains=word) | Q(context__icontains=word)
             for word in search[:1000].split()[:MOST_SEARCH_WORDS]
         ]
-        matches = instances.filter(Q(*words) | Q(key=search)).values_list("pk", "key")
-        ids = [pk for pk, key in sorted(matches, key=lambda match: match[1] != search) if pk in tags]
+        its_id_first = Case(When(key=search, then=0), default=1)
+        matches = matches.filter(Q(*words) | Q(key=search)).order_by(its_id_first, "position")
+    facets = [_facet(instances, name, chosen.get(name, "")) for name in FILTERS]
+    return Found(
+        instances.count(), list(matches.values_list("pk", flat=True)), [each for each in facets if each.options]
+    )
 
-    facets = []
-    for place, name in enumerate(FILTERS):
-        counts = Counter(value for row in tags.values() for value in row[place])
-        if chosen := query.get(name, ""):
-            ids = [pk for pk in ids if chosen in tags[pk][place]]
-            counts.setdefault(chosen, 0)
-        if counts:
-            options = [Option(value, _label(name, value), counts[value]) for value in sorted(counts, key=str.casefold)]
-            facets.append(Facet(name, chosen, options))
-    return Found(len(tags), ids, facets)
+
+def _facet(instances: QuerySet[Instance], name: str, chosen: str) -> Facet:
+    counts = Counter({chosen: 0} if chosen else {})
+    for tags, count in instances.values_list(FILTERS[name]).annotate(Count("pk")):
+        for value in _as_list(tags):
+            counts[value] += count
+    options = [Option(value, _label(name, value), counts[value]) for value in sorted(counts, key=str.casefold)]
+    return Facet(name, chosen, options)
+
+
+def systems_with_answers(dataset: Dataset, **conditions: str) -> QuerySet[Any]:
+    """Each with `answers`: how many of the current instances that meet the conditions it has a response to."""
+    given = Response.objects.filter(system=OuterRef("pk"))
+    others = given.filter(instance__in=dataset.instances.exclude(superseded_at=None, **conditions))
+    return dataset.systems.annotate(answers=count_of(given) - count_of(others)).order_by("name")
 
 
 def difficulty_label(level: int | None) -> str:

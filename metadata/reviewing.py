@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, Min, QuerySet
 from django.db.models.functions import Left, Trim
 
 from metadata import origins
@@ -40,14 +40,17 @@ class Provenance:
 
 def provenance(instances: QuerySet[Instance]) -> Provenance:
     found = Provenance({field: Counter() for field in origins.REVIEWED}, [])
-    rows = instances.order_by("position").values_list(
-        "position", "pk", "origins", *origins.TAGS, Left(Trim("reference"), 20)
-    )
-    for position, pk, recorded, *values in rows:
-        for field, value in zip(origins.REVIEWED, values, strict=True):
-            found.tallies[field][origins.in_words(value, recorded.get(field, ""))] += 1
-        if origins.awaits_review(recorded):
-            found.to_review.append((position, pk))
+    # The database gathers the instances that are alike, which saves reading each one's tags.
+    shown = (*origins.TAGS, Left(Trim("reference"), 20))
+    has_any_to_review = False
+    for field, column in zip(origins.REVIEWED, shown, strict=True):
+        groups = instances.order_by().values_list("origins", column).annotate(n=Count("pk"), first=Min("position"))
+        for recorded, value, count, _ in groups.order_by("first"):
+            found.tallies[field][origins.in_words(value, recorded.get(field, ""))] += count
+            has_any_to_review |= origins.awaits_review(recorded)
+    if has_any_to_review:
+        rows = instances.order_by("position").values_list("position", "pk", "origins")
+        found.to_review.extend((position, pk) for position, pk, recorded in rows if origins.awaits_review(recorded))
     return found
 
 

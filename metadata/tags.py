@@ -24,7 +24,7 @@ class Lists(Func):
 
 
 def tagged(instances: QuerySet[Instance], tags: Mapping[str, str]) -> QuerySet[Instance]:
-    """Those with each of the given `domain`, `subset`, `task` and `difficulty`."""
+    """Those with each of the given `skill`, `domain`, `subset`, `task` and `difficulty`."""
     for name, value in tags.items():
         if name == "difficulty":
             instances = instances.filter(difficulty__in=[level for level in DIFFICULTIES if str(level) == value])

@@ -6,7 +6,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from metadata.browsing import difficulty_label, find_instances
+from metadata.browsing import difficulty_label, find_instances, systems_with_answers
 from metadata.correcting import correct_instance, uses_of
 from metadata.expectations import in_words
 from metadata.exporting import instance_lines
@@ -35,8 +35,7 @@ def dataset_page(request: SignedInRequest, name: str) -> HttpResponse:
     found = find_instances(dataset, request.GET)
     page = paged(request, found.ids, 25)
     shown = Instance.objects.annotate(answers=Count("responses")).in_bulk(list(page))
-    current = Q(responses__instance__superseded_at=None)
-    systems = list(dataset.systems.annotate(answers=Count("responses", filter=current)).order_by("name"))
+    systems = list(systems_with_answers(dataset))
     context = {
         "dataset": dataset,
         "tab": "instances",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, JSONField, QuerySet, Value
+from django.db.models import JSONField, QuerySet, Value
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
@@ -10,14 +10,13 @@ from annotation import studies
 from annotation.access import studies_of, study_for_researcher
 from annotation.api.fields import count_field, texts_field
 from annotation.api.sample import ids_field, listed
-from annotation.listing import possible_researchers, with_progress
+from annotation.listing import possible_researchers, raters_with_counts, with_progress
 from annotation.models import Panel, Rater, Study
 from annotation.panel import rules
 from annotation.panel.members import users_named
 from annotation.preferences.coverage import Coverage, pair_notes
 from annotation.preferences.pairs import DEFAULT_PAIRS
 from annotation.skill_choice import skill_notes
-from annotation.verdicts import kind_of
 from metadata.support.access import User, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes
 
@@ -124,8 +123,7 @@ def read_study(request: ApiRequest, name: str) -> Study:
 def list_raters(request: ApiRequest, name: str) -> QuerySet[Rater]:
     """Labelers, judges and imported raters"""
     study = study_for_researcher(request.user, name)
-    raters = study.raters.annotate(given=Count(kind_of(study).plural))
-    return raters.filter(**request.filters(kind="kind")).order_by("kind", "name")
+    return raters_with_counts(study).filter(**request.filters(kind="kind"))
 
 
 @routes.get("studies/<name>/colleagues/", gives=Researcher, paged=True)

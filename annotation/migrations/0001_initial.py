@@ -294,6 +294,10 @@ class Migration(migrations.Migration):
             model_name='item',
             index=models.Index(fields=['study', 'position'], name='annotation__study_i_4d9491_idx'),
         ),
+        migrations.AddIndex(
+            model_name='item',
+            index=models.Index(condition=models.Q(('retired', True)), fields=['id'], name='retired_items'),
+        ),
         migrations.AddConstraint(
             model_name='item',
             constraint=models.UniqueConstraint(fields=('study', 'instance'), name='one_item_per_instance'),

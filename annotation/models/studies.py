@@ -63,7 +63,10 @@ class Item(models.Model):
     quarantine_reason = models.TextField(blank=True, help_text="Given if a quarantine is what retired it.")
 
     class Meta:
-        indexes = [models.Index(fields=["study", "position"])]
+        indexes = [
+            models.Index(fields=["study", "position"]),
+            models.Index(fields=["id"], condition=models.Q(retired=True), name="retired_items"),
+        ]
         constraints = [models.UniqueConstraint(fields=["study", "instance"], name="one_item_per_instance")]
 
 

@@ -3,10 +3,10 @@
 from typing import Self, TypeVar
 
 from django.db import models
-from django.db.models import Q
 
-from annotation.models.panels import Round
-from annotation.models.studies import Study
+from annotation.models.panels import Assignment, Round
+from annotation.models.studies import Criterion, Item, Study
+from metadata.support.subqueries import not_among
 
 Verdict = TypeVar("Verdict", bound=models.Model, covariant=True)
 
@@ -18,8 +18,9 @@ class VerdictQuerySet(models.QuerySet[Verdict]):
 
     def real(self, study: Study) -> Self:
         """Those that would count if nobody were excluded: no pilots, calibration, checks or retired items."""
+        other_rounds = Round.objects.filter(study=study).exclude(purpose=Round.Purpose.REAL)
         return self.filter(
-            Q(assignment=None) | Q(assignment__draw__round__purpose=Round.Purpose.REAL),
+            not_among("assignment", Assignment.objects.filter(draw__round__in=other_rounds)),
+            not_among("criterion", Criterion.objects.filter(item__in=Item.objects.filter(retired=True))),
             rater__study=study,
-            criterion__item__retired=False,
         )

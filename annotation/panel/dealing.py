@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from annotation.labeling.claims import release_overdue
 from annotation.labeling.eligibility import WITH_KNOWN_SCORES
-from annotation.models import Assignment, Draw, Panel, Rater, Round, Study
+from annotation.models import Assignment, Draw, Item, Panel, Rater, Round, Study
 from annotation.panel.seating import Seating, Table
 from annotation.panel.slots import lowest_free
 
@@ -42,19 +42,26 @@ def working_labelers(study: Study) -> QuerySet[Rater]:
     return members.exclude(passed_calibration=False)
 
 
-def seating_of(study: Study, panel: Panel, *, lapsed_may_return: bool = False) -> Seating:
+def seating_of(
+    study: Study, panel: Panel, *, lapsed_may_return: bool = False, items: QuerySet[Item] | None = None
+) -> Seating:
     """The open rounds as they stand, without the dealt work that its labeler may no longer have.
 
     A claim that ran out is never dealt to its labeler again, though they may pull it from the queue.
+    With `items`, the seating knows of no others, nor of the work that was done on them.
     """
     labelers = list(working_labelers(study).order_by("pk"))
     seating = Seating({labeler.pk: math.inf if panel.cap is None else panel.cap for labeler in labelers}, study.seed)
-    tables = _tables(study, panel, labelers)
+    draws = Draw.objects.filter(round__study=study)
+    attempts = Assignment.objects.filter(rater__study=study)
+    if items is not None:
+        draws, attempts = draws.filter(item__in=items), attempts.filter(draw__item__in=items)
+    tables = _tables(draws, panel, labelers)
     seating.tables = list(tables.values())
 
     dealt, filling, met_as_known = [], defaultdict(list), defaultdict(set)
     fields = ("draw", "draw__item", "draw__round", "draw__round__purpose", "rater", "state", "slot", "claimed_at")
-    attempts = Assignment.objects.filter(rater__study=study).order_by("draw__round", "draw__position", "pk")
+    attempts = attempts.order_by("draw__round", "draw__position", "pk")
     for draw, item, round_, purpose, rater, state, slot, claimed_at in attempts.values_list(*fields):
         if state == State.DEALT:
             dealt.append((rater, draw))
@@ -83,10 +90,10 @@ def seating_of(study: Study, panel: Panel, *, lapsed_may_return: bool = False) -
     return seating
 
 
-def _tables(study: Study, panel: Panel, labelers: list[Rater]) -> dict[int, Table]:
+def _tables(draws: QuerySet[Draw], panel: Panel, labelers: list[Rater]) -> dict[int, Table]:
     """By draw, in the order they are worked on: pilots first."""
-    draws = Draw.objects.filter(
-        round__study=study, round__is_open=True, round__purpose__in=[Purpose.PILOT, Purpose.REAL], is_settled=False
+    draws = draws.filter(
+        round__is_open=True, round__purpose__in=[Purpose.PILOT, Purpose.REAL], is_settled=False
     ).order_by("round__purpose", "round", "position")
     fields = ("pk", "round", "item", "item__instance__domains", "item__instance__sensitive")
     return {

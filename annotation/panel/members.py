@@ -60,7 +60,7 @@ def hand_back_work(labeler: Rater) -> None:
 
 
 def domains_of(study: Study) -> list[str]:
-    lists = study.items.filter(retired=False).values_list("instance__domains", flat=True)
+    lists = study.items.filter(retired=False).values_list("instance__domains", flat=True).distinct()
     return sorted({domain for domains in lists for domain in domains})
 
 

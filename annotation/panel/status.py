@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotation.models import Assignment, Draw, Round, Study
-from annotation.panel.dealing import seating_of
+from annotation.models import Assignment, Draw, Item, Round, Study
+from annotation.panel.dealing import seating_of, working_labelers
+from metadata.support.subqueries import not_among
 
 PACE_WINDOW = 100
 FEWEST_FOR_PACE = 5
@@ -21,8 +22,9 @@ class Completion:
     submitted: int
 
 
-def real_draws(study: Study) -> QuerySet[Draw]:
-    return Draw.objects.filter(round__study=study, round__purpose=Round.Purpose.REAL, item__retired=False)
+def real_draws(study: Study | OuterRef) -> QuerySet[Draw]:
+    current = not_among("item", Item.objects.filter(retired=True))
+    return Draw.objects.filter(current, round__study=study, round__purpose=Round.Purpose.REAL)
 
 
 def completion_of(study: Study) -> Completion:
@@ -49,7 +51,7 @@ class Shortfall:
 def shortfall(study: Study) -> Shortfall | None:
     """Why the open real rounds cannot be finished, however the work is shared. It ignores the panel's state."""
     panel = study.panel
-    seating = seating_of(study, panel, lapsed_may_return=True)
+    seating = seating_of(study, panel, lapsed_may_return=True, items=_items_at_risk(study))
     real = set(study.rounds.filter(purpose=Round.Purpose.REAL).values_list("pk", flat=True))
     tables = [table for table in seating.tables if table.round in real]
     missing = [max(0, table.free - len(table.eligible - table.seated)) for table in tables]
@@ -69,6 +71,17 @@ def shortfall(study: Study) -> Shortfall | None:
     if sum(missing) > without_cap:
         causes.append(f"The cap of {panel.cap:,} each is too low for the work that is left.")
     return Shortfall(sum(map(bool, missing)), sum(missing), " ".join(causes))
+
+
+def _items_at_risk(study: Study) -> QuerySet[Item] | None:
+    """With no cap, and enough people who may score anything, only an attempt without a slot can leave an item short.
+
+    None if any item could be. That takes seconds to work out for a huge study.
+    """
+    unlimited = sum(not (each.domains or each.avoids_sensitive) for each in working_labelers(study))
+    if study.panel.cap is not None or unlimited < study.panel.labelers_per_instance:
+        return None
+    return Item.objects.filter(pk__in=Assignment.objects.filter(rater__study=study, slot=None).values("draw__item"))
 
 
 @dataclass(frozen=True)

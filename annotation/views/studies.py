@@ -5,12 +5,11 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import get_user_model
-from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.access import studies_of, study_for_researcher
-from annotation.listing import seats_of, with_progress
+from annotation.listing import raters_with_counts, seats_of, with_progress
 from annotation.models import Panel, Study
 from annotation.panel.status import completion_of, shortfall
 from annotation.preferences.coverage import Coverage, pair_notes
@@ -127,7 +126,7 @@ def new_study(request: SignedInRequest) -> HttpResponse:
 
 def overview(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
-    raters = list(study.raters.annotate(given=Count(kind_of(study).plural)).order_by("kind", "name"))
+    raters = list(raters_with_counts(study))
     context = {
         "study": study,
         "tab": "overview",

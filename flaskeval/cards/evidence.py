@@ -46,7 +46,9 @@ class Evidence:
         self.instances = study.items.filter(retired=False).count()
         self.criteria = Criterion.objects.filter(item__study=study, item__retired=False)
         self.skills = list(study.rubric.skills.filter(pk__in=self.criteria.values("skill")))
-        self.models = list(Judge.objects.filter(rater__study=study).select_related("rater", "run").order_by("rater"))
+        self.models = list(
+            Judge.objects.filter(rater__study=study).select_related("rater__study", "run").order_by("rater")
+        )
         self.people, self.judges = Sources(), Sources()
         self.items_of: dict[int, set[int]] = {}
         self._sort_scores()
@@ -55,7 +57,9 @@ class Evidence:
         systems = scores.values_list(*(f"{response}__system" for response in responses)).distinct()
         self.scored_systems = {system for row in systems for system in row}
         self.given_here = scores.filter(assignment__isnull=False)
-        self.worked_rounds = list(Round.objects.filter(pk__in=self.given_here.values("assignment__draw__round")))
+        self.worked_rounds = list(
+            Round.objects.filter(pk__in=self.given_here.values("assignment__draw__round")).prefetch_related("systems")
+        )
         units = scores.filter(rater__kind=Rater.Kind.HUMAN).values("criterion", kind.subject).annotate(size=Count("pk"))
         sizes = units.aggregate(fewest=Min("size"), most=Max("size"))
         self.labelers_per_unit: tuple[int, int] = (sizes["fewest"] or 0, sizes["most"] or 0)

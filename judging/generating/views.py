@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -13,6 +12,7 @@ from judging.jobs.generating import NAME
 from judging.options import LONGEST_NAME
 from judging.run_forms import RunForm
 from metadata.api.access import dataset_to_read
+from metadata.browsing import systems_with_answers
 from metadata.models import Split
 from metadata.support.access import SignedInRequest
 
@@ -64,12 +64,12 @@ def generate(request: SignedInRequest, dataset: str) -> HttpResponse:
         start=lambda: start_generation(found, form.order()),
     ):
         return page
-    usable = Q(responses__instance__superseded_at=None, responses__instance__quarantine_reason="")
-    systems = found.systems.select_related("generation").defer("generation__examples")
+    systems = (
+        systems_with_answers(found, quarantine_reason="").select_related("generation").defer("generation__examples")
+    )
     runs = {progress.run.pk: progress for progress in runs_of(found, NAME)}
     rows = [
-        (system, runs.get(system.generation.run_id) if hasattr(system, "generation") else None)
-        for system in systems.annotate(answers=Count("responses", filter=usable)).order_by("name")
+        (system, runs.get(system.generation.run_id) if hasattr(system, "generation") else None) for system in systems
     ]
     context = {
         "dataset": found,

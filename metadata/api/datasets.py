@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
 from metadata.api.access import check_may_read, dataset_to_change, dataset_to_read
-from metadata.browsing import find_instances
+from metadata.browsing import find_instances, systems_with_answers
 from metadata.details import DatasetForm, SystemForm, save_details
 from metadata.models import Dataset
 from metadata.support.api import ApiRequest, Routes
@@ -83,13 +83,13 @@ def list_dataset_tags(request: ApiRequest, name: str) -> list[dict[str, Any]]:
 @routes.get("datasets/<name>/systems/", gives=DatasetSystem, paged=True)
 def list_dataset_systems(request: ApiRequest, name: str) -> QuerySet[Any]:
     """List a dataset's systems."""
-    return _systems(dataset_to_read(request.user, name))
+    return systems_with_answers(dataset_to_read(request.user, name))
 
 
 @routes.patch("datasets/<name>/systems/<int:pk>/", takes=SystemDetails, gives=DatasetSystem)
 def change_system(request: ApiRequest, name: str, pk: int) -> Model:
     """Change a system's version, training cutoff or settings."""
-    system = get_object_or_404(_systems(dataset_to_change(request.user, name)), pk=pk)
+    system = get_object_or_404(systems_with_answers(dataset_to_change(request.user, name)), pk=pk)
     if system.is_generated and request.given.get("settings", system.settings) != system.settings:
         raise Refused(Problem("A generated system's settings are fixed.", "Generate another.", field="settings"))
     _save(SystemForm, system, request.given)
@@ -98,11 +98,6 @@ def change_system(request: ApiRequest, name: str, pk: int) -> Model:
 
 def _counted() -> QuerySet[Any]:
     return Dataset.objects.annotate(size=Count("instances", filter=Q(instances__superseded_at=None))).order_by("name")
-
-
-def _systems(dataset: Dataset) -> QuerySet[Any]:
-    current = Q(responses__instance__superseded_at=None)
-    return dataset.systems.annotate(answers=Count("responses", filter=current)).order_by("name")
 
 
 def _save(form_class: type[DatasetForm | SystemForm], row: Model, changes: dict[str, Any]) -> None:

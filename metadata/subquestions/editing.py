@@ -28,7 +28,8 @@ def one_line(text: str) -> str:
 
 
 def subsets_of(dataset: Dataset) -> list[str]:
-    return sorted({name for names in dataset.instances.current().values_list("subsets", flat=True) for name in names})
+    lists = dataset.instances.current().values_list("subsets", flat=True).distinct()
+    return sorted({name for names in lists for name in names})
 
 
 def ids_in_subset(dataset: Dataset, subset: str) -> set[int]:
