@@ -51,6 +51,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = environment.broker_url()
 FLASKEVAL_CALL_TIMEOUT = environment.seconds("FLASKEVAL_CALL_TIMEOUT", 600)
+FLASKEVAL_BACK_OFFICE_IDLE = environment.seconds("FLASKEVAL_BACK_OFFICE_IDLE", 600)
 
 INSTALLED_APPS = [
     "flaskeval",

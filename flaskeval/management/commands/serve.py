@@ -22,7 +22,7 @@ WEB_THREADS = 8
 
 
 class Command(commands.Command):
-    help = "Serve the site, with its judges' workers, in one process."
+    help = "Serve the site, with its judges' workers."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="add a demo study and print its sign-in links")
@@ -35,6 +35,7 @@ class Command(commands.Command):
         if host not in LOOPBACK and not settings.FLASKEVAL_URL:
             # Opened to the network on purpose, under names that we cannot know.
             settings.ALLOWED_HOSTS = ["*"]
+        settings.MIDDLEWARE = [*settings.MIDDLEWARE, "flaskeval.back_office.forwarding.Forwarding"]
         try:
             # Forwarded headers are passed on, for FLASKEVAL_PROXIES alone to decide.
             server = create_server(

@@ -1,0 +1,108 @@
+"""Which requests go to the back office, and what a researcher sees meanwhile."""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from threading import BoundedSemaphore
+
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+
+from annotation.models import Preference, Score
+from flaskeval.back_office.process import GONE, BackOffice, response_from
+from metadata.models import Instance
+
+_STUDY, _DATASET = r"/(api/v1/)?studies/(?!-/)[^/]+/", r"/(api/v1/)?datasets/(?!-/)[^/]+/"
+STATISTICS = re.compile(rf"{_STUDY}(report|card|seal|judges/(seal|ablations)|panel/rounds)/|{_DATASET}audit/")
+FREEZING = re.compile(rf"{_STUDY}report/frozen/$")
+RESEARCH = re.compile(rf"{_STUDY}(?!(label|welcome|next|progress|history|sensitive)/)|{_DATASET}")
+
+# Up to here, a page without statistics is made sooner than the back office starts.
+LARGE = ((Instance, 10_000), (Score, 100_000), (Preference, 100_000))
+MOST_WAITING = 4  # Of the server's threads. The others are the labelers'.
+PATIENCE, FORGOTTEN_AFTER = 3, 120  # Seconds.
+
+
+def is_heavy(method: str | None, path: str) -> bool:
+    if method != "GET":
+        return method == "POST" and bool(FREEZING.match(path))
+    return bool(STATISTICS.match(path) or (RESEARCH.match(path) and _store_is_large()))
+
+
+def _store_is_large() -> bool:
+    # The last id is found at once, where a count reads every row.
+    return any((model._default_manager.aggregate(last=Max("pk"))["last"] or 0) > most for model, most in LARGE)
+
+
+@dataclass
+class _Awaited:
+    office: Connection
+    asked_at: float = field(default_factory=time.monotonic)
+    seen_at: float = field(default_factory=time.monotonic)
+
+
+class Forwarding:
+    """Middleware that `serve` adds last. The back office checks sign-in and access, as for any request."""
+
+    def __init__(self, respond: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self._respond, self._office, self._seats = respond, BackOffice(), BoundedSemaphore(MOST_WAITING)
+        self._awaited: dict[tuple[str | None, str], _Awaited] = {}  # By sign-in and address.
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if self._awaited:
+            self._forget(request)
+        if not is_heavy(request.method, request.path_info):
+            return self._respond(request)
+        is_page = request.method == "GET" and "text/html" in request.headers.get("Accept", "")
+        is_page = is_page and not request.path_info.startswith("/api/") and request.user.is_authenticated
+        if not self._seats.acquire(blocking=False):
+            if is_page:
+                return _being_built(request, 0)
+            return _unavailable(request, "The server is busy with other figures. Ask again shortly.")
+        try:
+            return self._page(request) if is_page else response_from(self._office.ask(request))
+        except GONE:
+            return _unavailable(request, "The process that makes these figures stopped, perhaps for lack of memory.")
+        finally:
+            self._seats.release()
+
+    def _page(self, request: HttpRequest) -> HttpResponseBase:
+        """A page that takes long is answered by one that says so and asks again, which takes up the same work."""
+        key = request.session.session_key, request.get_full_path()
+        awaited = self._awaited.pop(key, None)
+        if awaited and awaited.office.poll():
+            with suppress(*GONE):
+                return response_from(awaited.office)
+            awaited = None
+        awaited = awaited or _Awaited(self._office.ask(request))
+        if awaited.office.poll(PATIENCE):
+            return response_from(awaited.office)
+        awaited.seen_at, self._awaited[key] = time.monotonic(), awaited
+        return _being_built(request, awaited.seen_at - awaited.asked_at)
+
+    def _forget(self, request: HttpRequest) -> None:
+        """What was asked for before someone's own change must not be shown to them after it."""
+        for key, awaited in list(self._awaited.items()):
+            is_outdated = request.method != "GET" and key[0] == request.session.session_key
+            if is_outdated or time.monotonic() - awaited.seen_at > FORGOTTEN_AFTER:
+                self._awaited.pop(key, None)
+
+
+def _being_built(request: HttpRequest, seconds: float) -> HttpResponse:
+    response = render(request, "being_built.html", {"seconds": round(seconds)}, status=202)
+    response.headers["Refresh"], response.headers["Cache-Control"] = "1", "no-store"
+    return response
+
+
+def _unavailable(request: HttpRequest, reason: str) -> HttpResponse:
+    response: HttpResponse
+    if request.path_info.startswith("/api/"):
+        response = JsonResponse({"detail": reason, "problems": []}, status=503)
+    else:
+        response = render(request, "not_built.html", {"reason": reason}, status=503)
+    response.headers["Retry-After"] = "5"
+    return response
