@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from annotation.models import Criterion, Item, KnownScore, Rater, Study
+from annotation.models import Criterion, Item, KnownScore, Rater, Score, Study
 from annotation.scores.finding import Query, shown_scores
 from annotation.scores.values import shown
 from metadata.models import Response
@@ -62,7 +62,9 @@ def scored_units(study: Study, pairs: Iterable[tuple[int, int]], query: Query | 
     criteria = Criterion.objects.select_related("skill", "item__instance").in_bulk({pair[0] for pair in pairs})
     responses = Response.objects.select_related("system").in_bulk({pair[1] for pair in pairs})
     units = {pair: ScoredUnit(criteria[pair[0]], responses[pair[1]]) for pair in pairs}
-    scores = shown_scores(study, query or {}).filter(criterion__in=criteria, response__in=responses)
+    # Found first, or SQLite would go through all the scores of each of the study's raters.
+    on_these = Score.objects.filter(criterion__in=criteria, response__in=responses)
+    scores = shown_scores(study, query or {}).filter(pk__in=on_these)
     for score in scores.select_related("rater", "assignment").order_by("rater__name", "run"):
         if unit := units.get((score.criterion_id, score.response_id)):
             comment = score.assignment.comment if score.assignment else score.comment
