@@ -5,6 +5,7 @@ import os
 import sys
 from importlib.metadata import version
 
+from flaskeval.starting import loading_code
 from metadata.support.disk import refusing_when_full
 from metadata.support.errors import Refused
 
@@ -29,7 +30,8 @@ def main() -> None:
     if arguments == ["--version"]:
         print(version("flaskeval"))
         return
-    django.setup()
+    with loading_code():
+        django.setup()
     if arguments in ([], ["help"], ["--help"], ["-h"]):
         print(_overview(get_commands()))
         return

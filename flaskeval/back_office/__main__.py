@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from contextlib import closing, suppress
+from importlib import import_module
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, Listener
 from threading import Lock, Thread
@@ -16,6 +17,8 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
+
+from flaskeval.starting import loading_code
 
 SECONDS_KEPT_READY = 90  # A tab in the background may ask again only once a minute.
 PIECE = 2**16
@@ -81,7 +84,9 @@ def main() -> None:
     print(flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     settings.ALLOWED_HOSTS = told["hosts"]
-    office = Office(get_wsgi_application(), listener)
+    with loading_code():
+        office = Office(get_wsgi_application(), listener)
+        import_module(settings.ROOT_URLCONF)
     Thread(target=office.take_requests, daemon=True).start()
     Thread(target=office.leave_after, args=[settings.FLASKEVAL_BACK_OFFICE_IDLE], daemon=True).start()
     sys.stdin.read()

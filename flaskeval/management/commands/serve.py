@@ -1,6 +1,7 @@
 import signal
 import sys
 from argparse import ArgumentParser
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user, issue_sign_in_link
 from flaskeval.deployment.logs import log_as_a_server
 from flaskeval.deployment.serving import require_proxy_for_https
+from flaskeval.starting import loading_code
 from judging.workers import embedded_worker
 from metadata.support import commands
 from metadata.support.errors import Problem, Refused
@@ -53,6 +55,8 @@ class Command(commands.Command):
                 self.stdout.write(f"  {user.role:<11} {site}{issue_sign_in_link(user)}")
         self.stdout.write("\nCtrl-C stops it.")
         self.stdout.flush()
+        with loading_code():
+            import_module(settings.ROOT_URLCONF)
         connection.close()
         remove_abandoned()
 
