@@ -58,7 +58,7 @@ def test_people_only_with_a_pilot_an_exclusion_and_a_sighted_labeler(owner, labe
     cast.label(study, labelers[0], count=2)
     end_pilot(study)
     for user in labelers:
-        cast.label(study, user, count=5, score=lambda response, skill: len(skill["key"]) % 4 + 1)
+        cast.label(study, user, count=5, score=lambda response, skill: len(skill["name"]) % 4 + 1)
     cast.label(study, owner)
     exclude_rater(cast.seat(study, labelers[2]), "labeler-3 rushed")
 
