@@ -36,6 +36,7 @@ BY_DESIGN = {
     "/api/v1/datasets/{dataset}/audit/": 2,
     # One more real round, which is searched from the labeler's bookmark in it.
     "/api/v1/studies/{study}/progress/": 1,
+    "/studies/{study}/label/": 2,
 }
 
 
@@ -82,7 +83,7 @@ def queries_of(site, lines, things):
         with CaptureQueriesContext(connection) as sent:
             answer = line.sent(site, "researcher" if line.who == "study" else LET_IN[line.who][-1], things)
         assert answer.status < 500, line
-        found[line.address] = Counter(re.sub(r"'[^']*'|\b\d+(, \d+)*", "?", query["sql"]) for query in sent)
+        found[line.address] = Counter(re.sub(r"'[^']*'|SAVEPOINT .*|\b\d+(, \d+)*", "?", query["sql"]) for query in sent)
     return found
 
 
