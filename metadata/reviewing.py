@@ -41,7 +41,7 @@ class Provenance:
 def provenance(instances: QuerySet[Instance]) -> Provenance:
     found = Provenance({field: Counter() for field in origins.REVIEWED}, [])
     # The database gathers the instances that are alike, which saves reading each one's tags.
-    shown = (*origins.TAGS, Left(Trim("reference"), 20))
+    shown: tuple[str | Left, ...] = (*origins.TAGS, Left(Trim("reference"), 20))
     has_any_to_review = False
     for field, column in zip(origins.REVIEWED, shown, strict=True):
         groups = instances.order_by().values_list("origins", column).annotate(n=Count("pk"), first=Min("position"))
