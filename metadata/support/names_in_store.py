@@ -5,7 +5,7 @@ from typing import Any
 from django.db import connection, models
 
 
-class NameField(models.TextField):  # type: ignore[type-arg]
+class NameField(models.TextField):
     """Sorts by code point, as Python does, so that a server's language cannot reorder a report or a file."""
 
     def db_parameters(self, connection: Any) -> Any:
