@@ -80,6 +80,7 @@ def known(request: SignedInRequest, name: str) -> HttpResponse:
             return redirect("item", name, found.pk)
         messages.error(request, f"This study has no instance '{key}'.")
     answers = known_scores(study).filter(criterion__item=OuterRef("pk"))
+    unanswered = outside_sample(study).filter(~Exists(answers)).select_related("instance")
     context = {
         "study": study,
         "tab": "panel",
@@ -87,7 +88,7 @@ def known(request: SignedInRequest, name: str) -> HttpResponse:
         "page": paged(request, items_with_known_scores(study)),
         "calibration": known_draws(study).filter(round__purpose=Round.Purpose.CALIBRATION).count(),
         "checks": known_draws(study).filter(round__purpose=Round.Purpose.CHECK).count(),
-        "suggested": outside_sample(study).filter(~Exists(answers)).select_related("instance")[:SUGGESTIONS],
+        "suggested": unanswered.prefetch_related("criteria__skill")[:SUGGESTIONS],
     }
     return render(request, "annotation/known.html", context)
 

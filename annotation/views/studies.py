@@ -67,7 +67,7 @@ class StudyForm(forms.Form):
         help_text="With labelers the study opens at once. Choose none to set up the panel first, or for judges only.",
     )
     sample = forms.IntegerField(
-        label="Sample size", min_value=1, required=False, help_text="How many instances people score. Empty means all."
+        label="Sample size", min_value=1, required=False, help_text="How many instances people label. Empty means all."
     )
     labelers_per_instance = forms.IntegerField(min_value=1, max_value=MOST_LABELERS_PER_INSTANCE, initial=3)
     seed = forms.IntegerField(

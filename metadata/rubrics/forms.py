@@ -35,7 +35,9 @@ class SkillCard:
 
 
 class RubricForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="It stands in commands, as in --rubric support.")
+    name = forms.CharField(
+        label="Rubric's name", max_length=100, help_text="It stands in commands, as in --rubric support."
+    )
     based_on = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
 
     def text(self) -> RubricText:

@@ -147,7 +147,11 @@ def _agreement_sentence(name: str, found: JudgeAgreement) -> str:
 def _position_sentence(name: str, found: PositionBias) -> str:
     if found.favours is None:
         return f"{name} calls every pair a tie, in both orders."
+    if found.confident.value == 1:
+        return f"{name} gives the same verdict in both orders, on every pair."
     lean = f"favours the response shown {found.favours}"
     if found.favours == "neither":
         lean = "is not shown to favour either position"
+    if found.flips.value == 1:
+        return f"{name} flips its verdict on every pair, so all of them count as ties. It {lean}."
     return f"{name} flips its verdict on {stated(found.flips, 'share')} of pairs, and {lean}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 
 from flaskeval.agreement import Estimate, difference, elo
 from flaskeval.agreement.strengths import ELO_CENTRE
@@ -105,7 +106,9 @@ def _matrix_part(title: str, scope: Scope, standings: Standings) -> Part:
 
     rows = [Row(system, [cell(system, other) for other in systems]) for system in systems]
     table = Table(title, "Win rate of", systems, rows)
-    notes = ["Each cell is the row's win rate against the column, over n verdicts. Systems that never met have a dash."]
+    notes = ["Each cell is the row's win rate against the column, over n verdicts."]
+    if any(pair not in standings.rates.against for pair in combinations(systems, 2)):
+        notes.append("Systems that never met have a dash.")
     if len(standings.order) > len(systems):
         notes.append(f"Only the first {len(systems)} systems are shown. Filter by system, or see the JSON, for others.")
     charts: list[AnyChart] = [HeatMap(table, f"{title}.", "against")] if len(systems) > 2 else []
@@ -159,7 +162,7 @@ def _sentence(name: str, standings: Standings) -> str:
     leads = {other: difference(strengths[top], strengths[other]) for other in rest}
     level = [other for other, lead in leads.items() if lead.low is None or lead.low <= 0]
     highest = "has the highest" if leads[rest[0]].value else "shares the highest"
-    opening = f"By the preferences from {name}, {top} {highest} strength, {stated(elo(strengths[top]), 'elo')} Elo"
+    opening = f"According to {name}, {top} {highest} strength, {stated(elo(strengths[top]), 'elo')} Elo"
     if strengths[top].low is None:
         return f"{opening}, without an interval: {strengths[top].reason}."
     if level:
