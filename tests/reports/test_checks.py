@@ -2,6 +2,7 @@ import pytest
 
 from annotation.scores.exporting import export_scores
 from annotation.scores.importing import import_scores
+from flaskeval.reports.charts.intervals import draw_intervals
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats.as_json import report_data
 from flaskeval.reports.layout import sections
@@ -92,3 +93,12 @@ def test_a_metric_has_a_mean_and_no_pass_at_k():
 def test_pass_is_refused_where_it_could_mean_a_score(rows, words):
     with pytest.raises(Refused, match=words):
         report_on_file(cast.jsonl(rows), Options())
+
+
+def test_a_report_on_checks_alone_opens_with_them_and_draws_percentages():
+    rows = [row | {"system": system, "chance": 0.25} for row in TESTS for system in "xy"]
+    report = report_on_file(cast.jsonl(rows), Options())
+    assert report_data(report)["summary"][0].startswith("On tests, x shares the highest accuracy, 44.4%")
+    chart = next(section for section in sections(report) if section.key == "checks").parts[0].charts[0]
+    texts = {getattr(shape, "words", "") for shape in draw_intervals(chart).tiles[0].shapes}
+    assert {"0%", "60%", "100%"} <= texts

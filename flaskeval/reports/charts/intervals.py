@@ -34,11 +34,13 @@ def _tile(
         return left + axis.share(value) * (right - left)
 
     shapes: list[Shape] = [heading(panel.title, 0, width)] if panel.title else []
-    crowded = max(width_of(f"{tick:zg}", 9.5) for tick in axis.ticks) + 3 > (right - left) / (len(axis.ticks) - 1)
+    in_percent = any(point.cells[0].style in ("share", "rate") for point in panel.points)
+    names = [f"{tick * 100:zg}%" if in_percent else f"{tick:zg}" for tick in axis.ticks]
+    crowded = max(width_of(name, 9.5) for name in names) + 3 > (right - left) / (len(axis.ticks) - 1)
     for index, tick in enumerate(axis.ticks):
         shapes.append(Line([(x(tick), top), (x(tick), bottom)], "grid"))
         if not (crowded and index % 2):
-            shapes.append(Text(x(tick), bottom + 10, f"{tick:zg}", 9.5, "middle", "muted"))
+            shapes.append(Text(x(tick), bottom + 10, names[index], 9.5, "middle", "muted"))
     if reference is not None:
         shapes.append(Line([(x(reference), top), (x(reference), bottom)], "muted", dashed=True))
     for index, point in enumerate(panel.points):

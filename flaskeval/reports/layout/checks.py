@@ -29,6 +29,12 @@ def _style(found: CheckFigures) -> Style:
     return "share" if found.is_pass_or_fail else "coefficient"
 
 
+def _figure_name(found: CheckFigures) -> str:
+    if not found.is_pass_or_fail:
+        return "Mean"
+    return "Accuracy" if any(each.chance for each in found.by_system.values()) else "Pass rate"
+
+
 def _ranked(found: CheckFigures) -> list[tuple[str, SystemCheck]]:
     return sorted(found.by_system.items(), key=lambda each: -round(each[1].mean.value or 0, 9))
 
@@ -37,7 +43,7 @@ def _results(name: str, found: CheckFigures) -> Part:
     systems = found.by_system.values()
     has_chance = any(each.chance for each in systems)
     has_unreadable = any(each.unreadable is not None for each in systems)
-    heading = "Mean" if not found.is_pass_or_fail else "Accuracy" if has_chance else "Pass rate"
+    heading = _figure_name(found)
     unknown = Estimate.undefined("not every result states it")
     rows = []
     for system, each in _ranked(found):
@@ -92,7 +98,7 @@ def _details(report: Report, name: str) -> list[Part]:
 
 def _sentence(name: str, found: CheckFigures) -> str:
     (system, best), *others = _ranked(found)
-    what = "pass rate" if found.is_pass_or_fail else "mean"
+    what = _figure_name(found).lower()
     figure = stated(best.mean, _style(found))
     guessing = f"; guessing gives {best.chance.value:.1%}" if best.chance and found.is_pass_or_fail else ""
     if not others:

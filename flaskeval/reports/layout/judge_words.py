@@ -21,6 +21,8 @@ def judges_summary(report: Report) -> list[str]:
             f"sealed instances alone, its Spearman with the labelers is {spearman}."
         )
         return [opening, _verdict("There, it", sealed)]
+    if not report.counts.labelers and report.judges.keys() <= report.checks.keys():
+        return []  # Checks need no labelers, and their results should come first.
     if not ranked:
         reason = next(iter(report.judges.values())).correlation.overall.spearman.reason
         return [f"No judge can be correlated with the labelers: {reason}."]

@@ -11,7 +11,7 @@ from flaskeval.reports.layout.phrases import some_of, stated
 from flaskeval.reports.preferences.layout.rows import skills_of
 from flaskeval.reports.preferences.results import NOT_COMPARED, PreferenceFigures, Standings
 from flaskeval.reports.report import Sliced
-from flaskeval.reports.tables import AnyChart, Cell, Chart, HeatMap, Panel, Part, Row, Scope, Section, Table
+from flaskeval.reports.tables import AnyChart, Cell, Chart, HeatMap, Part, Row, Scope, Section, Table
 
 MOST_IN_A_MATRIX = 30
 COLUMNS = ["Elo", "Log-strength", "Win rate", "Wins", "Ties", "Losses", "Instances"]
@@ -129,7 +129,7 @@ def _skill_parts(name: str, scope: Scope, standings: Sliced[Standings]) -> list[
         return Table(f"{what} by skill, from {name}", "System", list(skills), rows)
 
     strengths, rates = table("Elo", _elo_cell), table("Win rate", _rate_cell)
-    panels: list[Panel] = [panel_of(skill, strengths, column) for column, skill in enumerate(skills)]
+    panels = [panel_of(skill, strengths, n) for n, skill in enumerate(skills) if not skills[skill].strengths.reason]
     chart = Chart(f"Strength by skill from {name}, on the Elo scale.", panels, reference=ELO_CENTRE)
     groups = [table for skill, each in skills.items() for table in _group_tables(name, scopes[skill], each)]
     notes = [f"No strengths on {skill}: {why}." for skill, each in skills.items() if (why := each.strengths.reason)]
@@ -137,7 +137,7 @@ def _skill_parts(name: str, scope: Scope, standings: Sliced[Standings]) -> list[
     if any(len(each.rates.by_system) < len(strengths.rows) for each in skills.values()):
         notes.append("A skill's strengths are centred on the systems compared on it, which are not always all of them.")
     matrices = [_matrix_part(f"Head to head on {skill}, from {name}", scopes[skill], skills[skill]) for skill in skills]
-    main = Part([strengths, rates, *groups], charts=[chart], notes=notes)
+    main = Part([strengths, rates, *groups], charts=[chart] if panels else [], notes=notes)
     return [_folded(f"By skill, from {name}", main, *(replace(matrix, charts=[]) for matrix in matrices))]
 
 
@@ -164,7 +164,7 @@ def _sentence(name: str, standings: Standings) -> str:
     highest = "has the highest" if leads[rest[0]].value else "shares the highest"
     opening = f"According to {name}, {top} {highest} strength, {stated(elo(strengths[top]), 'elo')} Elo"
     if strengths[top].low is None:
-        return f"{opening}, without an interval: {strengths[top].reason}."
+        return f"{opening}. No lead can be tested: {strengths[top].reason}."
     if level:
         return f"{opening}, but is not shown to be stronger than {some_of(level)}."
     return f"{opening}, with a real lead over {'every other system' if len(rest) > 1 else rest[0]}."
