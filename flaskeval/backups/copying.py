@@ -1,9 +1,10 @@
 """Streams every table from SQLite to PostgreSQL or back. Both have had the same migrations."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from django.apps.registry import Apps
 from django.db import DatabaseError
@@ -32,7 +33,8 @@ def copy_tables(apps: Apps, source: Database, target: Database) -> None:
     for model in models:
         fields = [field for field in model._meta.get_fields(include_parents=False) if _is_stored(field)]
         try:
-            _insert(target, model, fields, _rows(source, target, model, fields))
+            with closing(_rows(source, target, model, fields)) as rows:
+                _insert(target, model, fields, rows)
         except DatabaseError as error:
             if is_disk_full(error):
                 raise
@@ -46,7 +48,7 @@ def _is_stored(field: Any) -> bool:
     return field.concrete and not field.many_to_many and not field.generated
 
 
-def _rows(source: Database, target: Database, model: type[Model], fields: Sequence[Any]) -> Iterator[list[Any]]:
+def _rows(source: Database, target: Database, model: type[Model], fields: Sequence[Any]) -> Generator[list[Any]]:
     # JSON is read as text, in which its own null differs from SQL's.
     columns = [Cast(f.attname, TextField()) if isinstance(f, JSONField) else f.attname for f in fields]
     compiler = QuerySet(model).order_by("pk").values_list(*columns).query.get_compiler(connection=source)
@@ -76,7 +78,7 @@ def _insert(target: Database, model: type[Model], fields: Sequence[Any], rows: I
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(fields))})", rows)
+            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(fields))})", cast(Any, rows))
 
 
 def _last_id(database: Database, model: type[Model]) -> int:
