@@ -87,7 +87,7 @@ def broker_url() -> str:
     url = text("CELERY_BROKER_URL") or "memory://"
     parts = _split(url)
     is_redis = parts and parts.scheme in ("redis", "rediss") and (parts.path.strip("/") or "0").isdecimal()
-    if is_redis or (parts and parts.scheme in ("redis+socket", "sentinel")):
+    if is_redis or (parts and parts.scheme == "redis+socket"):
         _require("redis", "CELERY_BROKER_URL")
     elif not (parts and parts.scheme in ("memory", "amqp", "amqps")):
         _refuse(f"CELERY_BROKER_URL is not understood: write it like redis://:PASSWORD@HOST:6379/0, {_ESCAPING}.")
@@ -108,7 +108,7 @@ def _require(module: str, user: str) -> None:
 def _split(url: str) -> SplitResult | None:
     """None if it is malformed, as when a password's / or # has cut it in the wrong place."""
     try:
-        parts = urlsplit(url.partition(";sentinel:")[0])
+        parts = urlsplit(url)
         # libpq takes several hosts, each with its port.
         for host in parts.netloc.rpartition("@")[2].split(","):
             _ = urlsplit(f"//{host}").port

@@ -2,26 +2,36 @@
 
 import sys
 
-from django.db import InterfaceError, OperationalError
+from django.db import Error, InterfaceError, OperationalError
 
 from flaskeval.deployment.logs import without_secrets
 
 # PostgreSQL's codes for a failed connection, a refused sign-in, no such database, too many clients and a shutdown.
-_AWAY = ("08", "28", "3D000", "53300", "57P")
+_AWAY = ("08", "28", "3D000", "53300", "57P0")
+_NOT_ALLOWED = "42501"
 
 
 def database_outage(error: BaseException | None) -> str:
     """Empty for any other error."""
-    if not isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, Error) and isinstance(error.__context__, Error):
+        # Django words some errors anew, such as a failure to create its first table.
+        return database_outage(error.__context__) or _outage(error)
+    return _outage(error) if isinstance(error, Error) else ""
+
+
+def _outage(error: Error) -> str:
+    reason, code = _reason(error), getattr(error.__cause__, "sqlstate", None)
+    if code:
+        is_away = code.startswith(_AWAY)
+    elif hasattr(error.__cause__, "sqlstate"):  # The driver's own error: the server has not spoken.
+        is_away = isinstance(error, OperationalError | InterfaceError) or "invalid connection option" in reason
+    else:
+        is_away = "unable to open database file" in reason
+    if code == _NOT_ALLOWED:
+        cure = "make the user in that address the database's owner"
+    elif not is_away:
         return ""
-    if hasattr(error.__cause__, "sqlstate"):
-        code = getattr(error.__cause__, "sqlstate", None)
-        if code and not code.startswith(_AWAY):
-            return ""
-    elif "unable to open database file" not in str(error):
-        return ""
-    reason = _reason(error)
-    if "too many clients" in reason or "connection slots" in reason or "too many connections" in reason:
+    elif any(words in reason for words in ("too many clients", "connection slots", "too many connections")):
         cure = "raise its max_connections, or start fewer processes and threads"
     else:
         cure = "see that it is running, and that the address, user, password and name are right"

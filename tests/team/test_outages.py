@@ -1,6 +1,7 @@
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 
 from flaskeval.accounts.users import add_user, issue_token
 from tests.team.commands import WebCommand, WorkerCommand
@@ -54,3 +55,18 @@ def test_a_wrong_password_is_one_sentence(env, cli, command, variable, reason):
     [sentence] = cli(command, status=1).stderr.splitlines()
     assert f"at {variable} cannot be used ({reason}" in sentence
     assert "not-the-password" not in sentence
+
+
+def test_an_unknown_option_is_one_sentence(env, cli):
+    cli.env = env | {"DATABASE_URL": env["DATABASE_URL"] + "?ssl_mode=require"}
+    [sentence] = cli("migrate", status=1).stderr.splitlines()
+    assert 'invalid connection option "ssl_mode"' in sentence
+
+
+def test_a_user_who_may_not_create_tables_is_told_the_cure(env, postgres, cli):
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE ROLE guest LOGIN PASSWORD 'for-the-guest'")
+    place = postgres.new_database().rpartition("@")[2]
+    cli.env = env | {"DATABASE_URL": f"postgres://guest:for-the-guest@{place}"}
+    [sentence] = cli("migrate", status=1).stderr.splitlines()
+    assert sentence.endswith("make the user in that address the database's owner.")
