@@ -35,11 +35,14 @@ def test_the_site_says_what_is_away_and_comes_back_by_itself(env, postgres, redi
         postgres.start()
 
         assert [get("GET", "/api/v1/studies/", token)[0] for _ in range(20)] == [200] * 20
-    assert "The broker at CELERY_BROKER_URL cannot be used" in web.log
-    assert "The database at DATABASE_URL cannot be used" in web.log
+        web.stop()
+        worker.stop()
+        logged = web.log + worker.log
+    assert "The broker at CELERY_BROKER_URL cannot be used" in logged
+    assert "The database at DATABASE_URL cannot be used" in logged
     assert (web.process.returncode, worker.process.returncode) == (0, 0)
     for unwanted in ("Traceback", token, password_of(env["DATABASE_URL"]), password_of(redis.url)):
-        assert unwanted not in web.log + worker.log
+        assert unwanted not in logged
 
 
 @pytest.mark.parametrize(
