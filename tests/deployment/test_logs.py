@@ -8,7 +8,6 @@ from django.db import OperationalError, transaction
 from django.test import Client
 from django.utils import timezone
 
-from flaskeval.accounts import views
 from flaskeval.accounts.users import add_user, issue_sign_in_link, issue_token
 from flaskeval.deployment import logs
 from judging.models import Run
@@ -33,7 +32,7 @@ def fail_with(monkeypatch, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(views, "render", fail)
+    monkeypatch.setattr("flaskeval.accounts.users.digest_of", fail)
     return Client(raise_request_exception=False)
 
 

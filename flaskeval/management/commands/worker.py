@@ -26,7 +26,7 @@ class Command(commands.Command):
         if not configured_endpoints():
             self.note(f"No model endpoint is set, so this worker takes no run. {HOW_TO_SET}")
         connection.close()
-        alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
+        alone: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
         worker = app.Worker(pool_cls="threads", concurrency=runs, quiet=True, redirect_stdouts=False, **alone)
         worker.start()
         sys.exit(worker.exitcode)
