@@ -1,7 +1,5 @@
 """Your own account: its password and its tokens."""
 
-from typing import cast
-
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
@@ -11,7 +9,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from flaskeval.accounts.models import User
 from flaskeval.accounts.signing_in import CAME_BY_LINK
 from flaskeval.accounts.users import (
     confirm_password,
@@ -27,7 +24,7 @@ from metadata.support.errors import Refused
 class ChangeForm(PasswordChangeForm):
     def clean_old_password(self) -> str:
         try:
-            confirm_password(cast(User, self.user), self.cleaned_data["old_password"])
+            confirm_password(self.user, self.cleaned_data["old_password"])
         except Refused as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
         return self.cleaned_data["old_password"]
