@@ -4,10 +4,11 @@ handler400 = "flaskeval.deployment.requests.bad_request"
 handler500 = "flaskeval.deployment.requests.server_error"
 
 urlpatterns = [
+    # First, since addresses are tried in turn and the labelers' are asked for most.
+    path("api/v1/", include("annotation.api.urls")),
     path("accounts/", include("flaskeval.accounts.urls")),
     path("api/v1/", include("flaskeval.api.reference")),
     path("api/v1/", include("flaskeval.accounts.api")),
-    path("api/v1/", include("annotation.api.urls")),
     path("api/v1/", include("judging.api.urls")),
     path("api/v1/", include("flaskeval.accounts.invitations.api")),
     path("api/v1/", include("flaskeval.reports.comparisons_api")),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -15,6 +16,7 @@ from judging.runner import leases
 from judging.runner.changed_model import take_held_replies
 from judging.runner.settling import pause
 from judging.tasks import wake
+from metadata.support.bulk import insert_rows
 from metadata.support.errors import Problem, Refused
 
 _WORTH_ANOTHER_CALL = Q(state=Call.State.FAILED) & ~Q(outcome__in=FINAL_OUTCOMES)
@@ -43,10 +45,11 @@ def open_run(run: Run, new_calls: Iterable[Call], within: QuerySet[Call] | None 
     If the new calls cover only part of the run, `within` is that part. Failures outside it stay failures.
     """
     (run.calls if within is None else within).filter(_WORTH_ANOTHER_CALL).update(state=Call.State.REPLACED)
+    # Not `bulk_create`, which would keep SQLite's labelers waiting for seconds.
+    about = _subject_fields()
+    subject_of, fields = attrgetter(*about), ["run", *(name.removesuffix("_id") for name in about)]
     for batch in batches(new_calls):
-        for call in batch:
-            call.run = run
-        Call.objects.bulk_create(batch)
+        insert_rows(Call, [(run.pk, *subject_of(call)) for call in batch], fields)
     _set_going(run)
 
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from django.test import Client
 from hypothesis import settings
 
@@ -21,6 +22,8 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    if connection.vendor != "sqlite":
+        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
     for item in items:
         if "reference_data" in item.fixturenames:
             item.add_marker("reference_data")

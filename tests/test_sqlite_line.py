@@ -11,7 +11,7 @@ from flaskeval.sqlite3.base import lines
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),
-    pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL has queues of its own"),
+    pytest.mark.sqlite,
 ]
 
 

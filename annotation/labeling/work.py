@@ -148,7 +148,7 @@ def _replace_verdicts(assignment: Assignment, entries: Entries) -> None:
 def _locked(assignment: Assignment) -> Iterator[Panel]:
     """Takes the study's turn to write, and catches up with whatever happened to the assignment before it."""
     with transaction.atomic():
-        panel = take_turn(assignment.rater.study_id)
+        panel = assignment.rater.study.panel = take_turn(assignment.rater.study_id)
         changing = "state", "slot", "edition", "expires_at", "submitted_at", "seconds", "draft"
         refresh_row(assignment, *changing, "flag", "flag_is_handled")
         yield panel
@@ -176,7 +176,7 @@ def _store(assignment: Assignment, entries: Entries, panel: Panel) -> None:
     share = None if entries.seconds is None else round(entries.seconds / len(verdicts), 3)
     rows = [(assignment.rater_id, assignment.pk, share, *about, value) for about, value in verdicts.items()]
     fields = "rater", "assignment", "seconds", "criterion", kind.subject.removesuffix("_id"), kind.value
-    insert_rows(kind.model, rows, fields, stored=lambda _: None)
+    insert_rows(kind.model, rows, fields)
     assignment.state, assignment.submitted_at, assignment.expires_at = State.SUBMITTED, timezone.now(), None
     _close_edition(assignment, entries)
 

@@ -20,7 +20,7 @@ from typing import Any, ParamSpec, TypeVar
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import Expression, Model, QuerySet
-from django.db.models.query import (  # type: ignore[attr-defined]
+from django.db.models.query import (
     FlatValuesListIterable,
     ModelIterable,
     ValuesListIterable,
@@ -38,13 +38,13 @@ def compiled(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
     @lru_cache(maxsize=256)
     def statement(vendor: str, kinds: tuple[Any, ...], /, **fixed: Any) -> "_Statement":
         blanks = [_blank(place, kind) for place, kind in enumerate(kinds)]
-        return _Statement(build(*blanks, **fixed))  # type: ignore[arg-type]
+        return _Statement(build(*blanks, **fixed))
 
     @wraps(build)
     def run(*values: Arguments.args, **fixed: Arguments.kwargs) -> list[Row]:
         kinds = tuple(len(value) if isinstance(value, list) else type(value) for value in values)
         database = connections[DEFAULT_DB_ALIAS]
-        return statement(database.vendor, kinds, **fixed).run(values, database)
+        return statement(database.vendor, kinds, **fixed).run(values, database)  # type: ignore[arg-type]
 
     return run
 
@@ -64,7 +64,7 @@ def refresh_row(row: Model, *names: str) -> None:
     for values in _values_of(row.pk, model=type(row), names=names):
         vars(row).update(zip(names, values, strict=True))
         return
-    raise type(row).DoesNotExist(f"{row._meta.label} {row.pk} was deleted meanwhile.")
+    raise _gone(row)
 
 
 @compiled
@@ -83,7 +83,11 @@ def save_row(row: Model, *names: str) -> None:
             [[row.pk]] = cursor.fetchall()
             row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
         elif not cursor.rowcount:
-            raise type(row).DoesNotExist(f"{row._meta.label} {row.pk} was deleted meanwhile.")
+            raise _gone(row)
+
+
+def _gone(row: Any) -> Exception:
+    return row.DoesNotExist(f"{row._meta.label} {row.pk} was deleted meanwhile.")
 
 
 @lru_cache(maxsize=256)
@@ -105,7 +109,7 @@ class _Blank(Expression):
         super().__init__(output_field=_FIELDS[kind]())
         self.place, self.member = place, member
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
         return "%s", [self]
 
     def filled(self, values: Sequence[Any], database: Any) -> Any:
@@ -123,7 +127,7 @@ class _Blanks(Expression):
         super().__init__(output_field=models.BigIntegerField())
         self.place, self.size = place, size
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
         return f"({', '.join(['%s'] * self.size)})", [_Blank(self.place, int, member) for member in range(self.size)]
 
 
@@ -152,7 +156,7 @@ class _Statement:
         if self.gives is ModelIterable:
             self.model, own = queryset.model, compiler.klass_info["select_fields"]
             self.names = [compiler.select[place][0].target.attname for place in own]
-            self.related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+            self.related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
 
     def run(self, values: Sequence[Any], database: Any) -> list[Any]:
         if not self.sql:

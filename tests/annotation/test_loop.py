@@ -41,7 +41,7 @@ def test_the_loop_makes_few_queries_and_builds_none(study, labelers, client_of, 
     assert [len(each) for each in queries] == counts
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
+@pytest.mark.sqlite
 def test_a_labeler_far_ahead_costs_the_database_no_more(labelers, client_of, monkeypatch):
     monkeypatch.setattr(eligibility, "BOOKMARK_LAG", 0)
     study, client = make_study(instances=60, labelers=labelers), client_of(labelers[0])

@@ -172,7 +172,7 @@ def trials_on(stack, store, study, teams):
     for title, (route, names) in teams.items():
         labelers = [Labeler(site, study, keys[name], route) for name in names]
         trials[title] = Trial(site, labelers, ALONE if len(names) == 1 else EACH)
-    stack.callback(lambda: check_stored(store, trials.values()))
+    stack.callback(check_stored, store, list(trials.values()))
     return trials
 
 
@@ -202,7 +202,7 @@ def large_trials(stack):
     inside(store, get_ahead, large_store.STUDY, ahead, LEAD)
     teams = {
         "large store, 1": ("api", [veteran]),
-        "large store, 1 far ahead": ("api", [ahead]),
+        "large store, far ahead": ("api", [ahead]),
         f"large store, {TEAM}": ("api", others),
     }
     return trials_on(stack, store, large_store.STUDY, teams)

@@ -13,6 +13,7 @@ from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user, issue_sign_in_link
 from flaskeval.deployment.logs import log_as_a_server
 from flaskeval.deployment.serving import require_proxy_for_https
+from flaskeval.deployment.threads import warm_threads
 from flaskeval.starting import loading_code
 from judging.workers import embedded_worker
 from metadata.support import commands
@@ -41,7 +42,11 @@ class Command(commands.Command):
         try:
             # Forwarded headers are passed on, for FLASKEVAL_PROXIES alone to decide.
             server = create_server(
-                get_wsgi_application(), host=host, port=port, threads=WEB_THREADS, clear_untrusted_proxy_headers=False
+                get_wsgi_application(),
+                host=host,
+                port=port,
+                _dispatcher=warm_threads(WEB_THREADS),
+                clear_untrusted_proxy_headers=False,
             )
         except (OSError, OverflowError, ValueError) as error:
             raise Refused(Problem(f"Cannot listen on {host}:{port} ({error}).", "Choose another --port.")) from error
