@@ -26,6 +26,7 @@ from django.db.models.query import (
     ValuesListIterable,
     get_related_populators,
 )
+from django.db.transaction import TransactionManagementError
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
@@ -162,7 +163,7 @@ class _Statement:
         if not self.sql:
             return []
         if self.locks and not database.in_atomic_block:
-            raise RuntimeError("A lock outside a transaction holds nothing.")
+            raise TransactionManagementError("A lock outside a transaction holds nothing.")
         parameters = [each.filled(values, database) if isinstance(each, _Blank) else each for each in self.parameters]
         with database.cursor() as cursor:
             cursor.execute(self.sql, parameters)

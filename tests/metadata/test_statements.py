@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 
 from annotation.models import Assignment, Draw, Panel, Rater
@@ -56,7 +57,7 @@ def test_what_it_cannot_give_is_refused(db, build):
 
 
 def test_a_lock_needs_a_transaction(transactional_db):
-    with pytest.raises(RuntimeError, match="transaction"):
+    with pytest.raises(TransactionManagementError, match="transaction"):
         compiled(lambda: Panel.objects.select_for_update())()
 
 
