@@ -5,5 +5,5 @@ class JudgingConfig(AppConfig):
     name = "judging"
 
     def ready(self) -> None:
-        from judging import run_log  # noqa: F401
         from judging.checks import fixing  # noqa: F401
+        from judging.runs import log  # noqa: F401

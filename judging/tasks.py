@@ -8,7 +8,7 @@ from django.db import connection
 from kombu.exceptions import OperationalError
 
 from judging.batches.visits import visit
-from judging.endpoint import configured_endpoint
+from judging.endpoint.configuration import configured_endpoint
 from judging.models import Run
 from judging.runner.shift import Shift
 from metadata.support.errors import Refused

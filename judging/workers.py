@@ -12,7 +12,7 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from judging.endpoint import configured_endpoints
+from judging.endpoint.configuration import configured_endpoints
 from judging.models import Batch, Call, Run
 from judging.runner import leases
 from judging.tasks import stopping, wake

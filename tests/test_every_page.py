@@ -12,7 +12,7 @@ from playwright.sync_api import Error
 from annotation.labeling.work import flag_instance
 from flaskeval.accounts.models import User
 from flaskeval.demo import DEMO_USERS, load_demo
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from tests import cast
 from tests.judging.conftest import standin, work  # noqa: F401
 

@@ -13,7 +13,7 @@ from annotation.skill_choice import skill_notes
 from flaskeval.agreement import Estimate
 from flaskeval.reports.charts.axes import Axis
 from flaskeval.reports.tables import Cell, Scope
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.verdicts import Unreadable, read_verdict
 from metadata.files import Source
 from metadata.files.instances import read_instances

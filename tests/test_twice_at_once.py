@@ -9,9 +9,9 @@ from annotation.studies import create_study
 from flaskeval.accounts.invitations.personal import invite
 from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user
-from judging import runs
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.models import Call
+from judging.runs import steering
 from metadata.models import Instance, Response
 from metadata.support.errors import Refused
 from tests import cast
@@ -51,7 +51,7 @@ def test_a_file_is_stored_once():
 
 
 def test_the_same_labelers_and_judge_are_added_once(standin, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(runs, "wake", lambda _: None)
+    monkeypatch.setattr(steering, "wake", lambda _: None)
     study, users = cast.make_study(), cast.make_labelers()
     refusals(lambda _: add_labelers(Study.objects.get(), users))
     refusals(lambda _: start_judge(Study.objects.get(), Order("model")))
@@ -60,7 +60,7 @@ def test_the_same_labelers_and_judge_are_added_once(standin, monkeypatch):  # no
 
 
 def test_a_quarantine_a_judge_and_labelers_do_not_deadlock(study, labelers, standin, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(runs, "wake", lambda _: None)
+    monkeypatch.setattr(steering, "wake", lambda _: None)
     actions = [
         lambda: quarantine_instance(Instance.objects.get(key="q1"), "Cut off."),
         lambda: start_judge(Study.objects.get(name="study"), Order("model")),

@@ -8,7 +8,7 @@ from annotation.panel.dealing import deal
 from annotation.panel.slots import lock_panel
 from flaskeval.accounts.invitations.models import Invitation
 from flaskeval.accounts.models import User
-from flaskeval.reports.blindness import remember_sighted
+from flaskeval.reports.studies.blindness import remember_sighted
 from metadata.support.errors import Conflict, Problem
 from metadata.support.events import Did, record
 

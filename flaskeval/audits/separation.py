@@ -10,7 +10,7 @@ from django.db.models import Avg
 
 from annotation.models import Rater, Score, Study
 from flaskeval.audits.item_response import fit_items
-from judging.sealing import seal_of
+from judging.judges.sealing import seal_of
 
 FEWEST_SYSTEMS, FEWEST_INSTANCES = 3, 10
 ENOUGH_SYSTEMS = 30

@@ -15,7 +15,7 @@ from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.methods import headlines, methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
 from flaskeval.cards.wording import lines, listed, span
-from judging.sealing import judges_tried
+from judging.judges.sealing import judges_tried
 from metadata.models import Instance, System
 from metadata.reviewing import provenance
 from metadata.subquestions.levels import subquestion_levels

@@ -5,7 +5,7 @@ from flaskeval.agreement import elo
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.results import MOST_NAMED, labelers_in_words
 from flaskeval.cards.wording import figure, lines, listed, sentences
-from flaskeval.reports.preferences.results import PreferenceFigures
+from flaskeval.reports.results.preferences import PreferenceFigures
 from metadata.files.preferences import OVERALL
 from metadata.support.wording import counted
 

@@ -6,8 +6,8 @@ from django.db.models import Count, Max, Min, Q
 
 from annotation.models import Criterion, Panel, Rater, Round, Study
 from annotation.verdicts import kind_of
-from flaskeval.reports.cache import kept_report
-from flaskeval.reports.report import Options, Report
+from flaskeval.reports.results.report import Options, Report
+from flaskeval.reports.studies.cache import kept_report
 from judging.models import Judge
 
 

@@ -9,8 +9,8 @@ from annotation.models import Rater
 from flaskeval.cards.card import Entry
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.wording import lines, listed
+from judging.judges.queries import family_warnings, settings_of
 from judging.models import Call, CheckJudge, Judge, Transcript
-from judging.queries import family_warnings, settings_of
 from metadata.support.wording import counted
 
 

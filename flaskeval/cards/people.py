@@ -13,7 +13,7 @@ from flaskeval.cards import comparisons
 from flaskeval.cards.card import Entry
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.wording import lines, listed, sentences, span
-from flaskeval.reports.blindness import sighted_labelers
+from flaskeval.reports.studies.blindness import sighted_labelers
 from metadata.support.wording import counted
 
 Purpose = Round.Purpose

@@ -14,7 +14,7 @@ def site_checks(**_: Any) -> list[checks.CheckMessage]:
 
 
 def _configuration() -> Iterator[checks.CheckMessage]:
-    from judging.endpoint import configured_endpoints
+    from judging.endpoint.configuration import configured_endpoints
     from metadata.support.errors import Refused
 
     if not settings.FLASKEVAL_URL.startswith("https:"):

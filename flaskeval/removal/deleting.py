@@ -14,8 +14,8 @@ from annotation.panel.dealing import deal
 from annotation.panel.exclusion import return_lost_slots
 from annotation.panel.slots import lock_panel, seat_imported_labelers, settle, slotted_draws
 from annotation.verdicts import kind_of
+from judging.judges.sealing import judges_tried
 from judging.models import Call, Run, Seal, StyleScore, TagSettings
-from judging.sealing import judges_tried
 from metadata.models import Dataset, Response, Rubric, Skill, Subquestion, System
 from metadata.support.bulk import delete_rows
 from metadata.support.errors import Conflict, Problem

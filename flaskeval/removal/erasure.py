@@ -35,7 +35,7 @@ from flaskeval.removal.deleting import refill_slots
 from flaskeval.removal.frozen import REASON_WITHHELD, FrozenReports
 from flaskeval.removal.mentions import ERASED, Mentions
 from flaskeval.removal.residue import clear_residue
-from flaskeval.reports.blindness import remember_sighted
+from flaskeval.reports.studies.blindness import remember_sighted
 from judging.models import Run, Seal
 from metadata.models import Event, Instance
 from metadata.support.bulk import delete_rows

@@ -13,15 +13,15 @@ from django.utils import timezone
 
 from annotation.models import Rater
 from flaskeval.removal.mentions import is_telling, whole_words
-from flaskeval.reports.cache import kept_report
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_markdown import markdown_text
 from flaskeval.reports.formats.common import printable
 from flaskeval.reports.formats.tex_text import tex
-from flaskeval.reports.freezing import SCORES
 from flaskeval.reports.models import FrozenFile, FrozenReport
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import pseudonyms_in
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import pseudonyms_in
+from flaskeval.reports.studies.cache import kept_report
+from flaskeval.reports.studies.freezing import SCORES
 from metadata.files.formulas import guard
 from metadata.models import Event
 

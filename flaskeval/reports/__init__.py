@@ -1,1 +1,1 @@
-"""Scores (`scores`, `studies`) -> one `Report` (`figures`) -> its tables (`layout`) -> `formats` and the page."""
+"""`scores` (from `files` or `studies`) -> `figures` -> `results` -> `layout` -> `formats`, `views` and `api`."""

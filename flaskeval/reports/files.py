@@ -5,12 +5,12 @@ from pathlib import PurePath
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.preferences.building import report_on_preferences
 from flaskeval.reports.preferences.table import PreferenceTable
-from flaskeval.reports.preparing import prepared
-from flaskeval.reports.pseudonyms import pseudonyms
-from flaskeval.reports.report import Options, Origin, Report
-from flaskeval.reports.score_files import digest
-from flaskeval.reports.scores import RaterInfo, ScoreTable
-from flaskeval.reports.whole_responses import on_every_skill
+from flaskeval.reports.results.report import Options, Origin, Report
+from flaskeval.reports.scores.files import digest
+from flaskeval.reports.scores.preparing import prepared
+from flaskeval.reports.scores.pseudonyms import pseudonyms
+from flaskeval.reports.scores.table import RaterInfo, ScoreTable
+from flaskeval.reports.scores.whole_responses import on_every_skill
 from metadata.files.preferences import holds_preferences, read_preferences
 from metadata.files.scores import read_scores
 from metadata.files.source import Source

@@ -7,8 +7,8 @@ from rest_framework import serializers
 from judging.api.judges import DryRun
 from judging.api.runs import RunLimits, RunStatus
 from judging.generating.systems import GenerationOrder, estimate_generation, start_generation
-from judging.options import LONGEST_NAME
-from judging.progress import Progress, progress
+from judging.runner.progress import Progress, progress
+from judging.runs.options import LONGEST_NAME
 from metadata.api.access import dataset_to_change
 from metadata.models import Split
 from metadata.support.api import ApiRequest, Routes

@@ -9,19 +9,19 @@ from rest_framework import serializers
 from annotation.access import study_for_researcher
 from annotation.api.fields import count_field
 from annotation.models import Rater, Study
-from judging import ablations, judges
 from judging.api.runs import RunLimits, RunStatus
-from judging.briefings import MOST_EXAMPLES
 from judging.checks import CHECKS
-from judging.endpoint import configured_endpoints
-from judging.estimates import Estimate
-from judging.judges import Order
+from judging.endpoint.configuration import configured_endpoints
+from judging.judges import ablations, starting
+from judging.judges.briefings import MOST_EXAMPLES
+from judging.judges.queries import settings_of, with_tallies
+from judging.judges.starting import Order
+from judging.judges.style import estimate_style_test
+from judging.judges.style_turns import STEPS, start_style_step
 from judging.models import Run
-from judging.options import LONGEST_NAME
-from judging.progress import Progress, progress, progress_of
-from judging.queries import settings_of, with_tallies
-from judging.style import estimate_style_test
-from judging.style_turns import STEPS, start_style_step
+from judging.runner.progress import Progress, progress, progress_of
+from judging.runs.estimates import Estimate
+from judging.runs.options import LONGEST_NAME
 from metadata.support.access import require_researcher
 from metadata.support.api import ApiRequest, Routes
 
@@ -42,7 +42,7 @@ class AblationOrder(RunLimits, StudyPart):
     model = serializers.CharField(max_length=LONGEST_NAME, help_text="As the endpoint names it.")
     endpoint = serializers.CharField(required=False, help_text="The name of one that the operator has set up.")
     name = serializers.CharField(max_length=LONGEST_NAME, required=False, help_text="By default, the model's.")
-    repeats = serializers.IntegerField(min_value=1, max_value=judges.MOST_REPEATS, required=False)
+    repeats = serializers.IntegerField(min_value=1, max_value=starting.MOST_REPEATS, required=False)
     temperature = serializers.FloatField(min_value=0, max_value=2, required=False)
     prose = _switch("Do not ask for structured output.")
 
@@ -109,7 +109,7 @@ def _ordered(request: ApiRequest, name: str) -> tuple[Study, Order]:
 
 
 def _dry_run(plan: Estimate, study: Study, order: Order) -> dict[str, Any]:
-    return {"plan": plan, "warnings": judges.warnings_on(study, order)}
+    return {"plan": plan, "warnings": starting.warnings_on(study, order)}
 
 
 def _run_set(runs: Iterable[Run]) -> dict[str, Any]:
@@ -134,7 +134,7 @@ def list_judges(request: ApiRequest, name: str) -> QuerySet[Rater]:
 def estimate_judge(request: ApiRequest, name: str) -> dict[str, Any]:
     """What a judge would send and cost"""
     study, order = _ordered(request, name)
-    return _dry_run(judges.estimate(study, order), study, order)
+    return _dry_run(starting.estimate(study, order), study, order)
 
 
 @routes.post("studies/<name>/judges/", takes=JudgeOrder, gives=RunStatus, status=202)
@@ -143,7 +143,7 @@ def start_judge(request: ApiRequest, name: str) -> Progress:
 
     Sending the same again queues only what is missing. Follow the run at `runs/ID/`.
     """
-    return progress(judges.start_judge(*_ordered(request, name)).run_id)
+    return progress(starting.start_judge(*_ordered(request, name)).run_id)
 
 
 @routes.post("studies/<name>/judges/ablations/dry-run/", takes=AblationOrder, gives=DryRun)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 
-from judging.rubric_preview import preview_of
+from judging.views.rubric_preview import preview_of
 from metadata.api.rubrics import RubricWording, text_given
 from metadata.models import Rubric
 from metadata.rubrics.text import text_of

@@ -9,11 +9,11 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 
 from annotation.access import studies_of
-from judging import runs
 from judging.models import Call, Outcome, Run
-from judging.options import RANGES, RunOptions
-from judging.progress import Progress, listed_calls, progress, progress_of
-from judging.rereading import Reread, reread_plan, reread_run
+from judging.runner.progress import Progress, listed_calls, progress, progress_of
+from judging.runs import steering
+from judging.runs.options import RANGES, RunOptions
+from judging.runs.rereading import Reread, reread_plan, reread_run
 from metadata.support.access import require_admin, require_researcher
 from metadata.support.api import ApiRequest, Paging, Routes, page_of
 from metadata.support.confirming import Confirmation, check_confirmed
@@ -159,27 +159,27 @@ def read_run(request: ApiRequest, pk: int) -> Progress:
 @routes.post("runs/<int:pk>/pause/", gives=RunStatus)
 def pause_run(request: ApiRequest, pk: int) -> Progress:
     """Send no new call"""
-    runs.pause_run(_run(request, pk).pk, f"Paused by {request.user.get_username()}.")
+    steering.pause_run(_run(request, pk).pk, f"Paused by {request.user.get_username()}.")
     return progress(pk)
 
 
 @routes.post("runs/<int:pk>/resume/", gives=RunStatus)
 def resume_run(request: ApiRequest, pk: int) -> Progress:
     """Go on with a paused run"""
-    return progress(runs.resume_run(_run(request, pk).pk).pk)
+    return progress(steering.resume_run(_run(request, pk).pk).pk)
 
 
 @routes.post("runs/<int:pk>/cancel/", gives=RunStatus)
 def cancel_run(request: ApiRequest, pk: int) -> Progress:
     """Drop the calls that have not gone out. Results stay"""
-    runs.cancel_run(_run(request, pk).pk, f"Cancelled by {request.user.get_username()}.")
+    steering.cancel_run(_run(request, pk).pk, f"Cancelled by {request.user.get_username()}.")
     return progress(pk)
 
 
 @routes.post("runs/<int:pk>/retry/", gives=RunStatus)
 def retry_failures(request: ApiRequest, pk: int) -> Progress:
     """Ask again where a failure may pass"""
-    return progress(runs.retry_failures(_run(request, pk).pk).pk)
+    return progress(steering.retry_failures(_run(request, pk).pk).pk)
 
 
 @routes.post("runs/<int:pk>/reread/", takes=Confirmation, gives=Rereading)
@@ -197,7 +197,7 @@ def reread_replies(request: ApiRequest, pk: int) -> Reread:
 @routes.post("runs/<int:pk>/accept/", takes=AcceptedModel, gives=RunStatus)
 def accept_model(request: ApiRequest, pk: int) -> Progress:
     """Go on with another model that has begun to answer"""
-    return progress(runs.accept_model(_run(request, pk).pk, request.given["model"]).pk)
+    return progress(steering.accept_model(_run(request, pk).pk, request.given["model"]).pk)
 
 
 @routes.patch("runs/<int:pk>/limits/", takes=RunLimits, gives=RunStatus)
@@ -208,7 +208,7 @@ def change_limits(request: ApiRequest, pk: int) -> Progress:
     """
     run = _run(request, pk)
     kept = {name: getattr(run, name) for name in ("spending_cap", "requests_per_minute", "input_price", "output_price")}
-    runs.change_limits(pk, RunOptions(run.model, **kept | request.given), lift_others=True)
+    steering.change_limits(pk, RunOptions(run.model, **kept | request.given), lift_others=True)
     return progress(pk)
 
 

@@ -6,9 +6,9 @@ from rest_framework import serializers
 
 from judging.api.judges import DryRun
 from judging.api.runs import RunLimits, RunStatus
-from judging.drafting import DraftOrder, estimate_drafting, start_drafting
-from judging.options import LONGEST_NAME
-from judging.progress import Progress, progress
+from judging.datasets.drafting import DraftOrder, estimate_drafting, start_drafting
+from judging.runner.progress import Progress, progress
+from judging.runs.options import LONGEST_NAME
 from metadata.api.access import dataset_to_change
 from metadata.support.api import ApiRequest, Routes
 

@@ -7,9 +7,9 @@ from rest_framework import serializers
 
 from judging.api.judges import DryRun
 from judging.api.runs import RunLimits, RunStatus
-from judging.options import LONGEST_NAME
-from judging.progress import Progress, progress
-from judging.tagging import TagOrder, TagPlan
+from judging.datasets.tagging import TagOrder, TagPlan
+from judging.runner.progress import Progress, progress
+from judging.runs.options import LONGEST_NAME
 from metadata.api.access import dataset_to_change, dataset_to_read
 from metadata.api.instances import InstanceOut
 from metadata.models import Instance

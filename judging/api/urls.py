@@ -1,5 +1,4 @@
-from judging.api import generating, judges, rubrics, runs, tags
-from judging.checks import api as checks
+from judging.api import checks, generating, judges, rubrics, runs, tags
 
 urlpatterns = [
     *judges.routes.urlpatterns,

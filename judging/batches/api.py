@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import IO, Any, Final
 
-from judging.client import Client
-from judging.endpoint import Endpoint
-from judging.exchange import Fault, Remedy
-from judging.faults import sort_error
+from judging.endpoint.client import Client
+from judging.endpoint.configuration import Endpoint
+from judging.endpoint.exchange import Fault, Remedy
+from judging.endpoint.faults import sort_error
 
 ROUTE: Final = "/v1/chat/completions"
 CREATE_SECONDS = 60

@@ -11,10 +11,10 @@ from typing import IO, Any
 from judging.batches.api import BatchApi, Remote
 from judging.batches.holding import Hold
 from judging.batches.sending import line_id
-from judging.client import Client
-from judging.endpoint import Endpoint
-from judging.exchange import Fault, Prompt, Remedy, Reply
-from judging.faults import sort_error
+from judging.endpoint.client import Client
+from judging.endpoint.configuration import Endpoint
+from judging.endpoint.exchange import Fault, Prompt, Remedy, Reply
+from judging.endpoint.faults import sort_error
 from judging.jobs.base import Job, Request
 from judging.models import Call, Outcome, Run
 from judging.runner.leases import MOST_ATTEMPTS, drop_queued

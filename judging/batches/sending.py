@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from judging.batches.api import CREATE_SECONDS, ROUTE, BatchApi, Remote, Trouble
 from judging.batches.holding import Hold
-from judging.client import request_body
-from judging.exchange import Prompt
+from judging.endpoint.client import request_body
+from judging.endpoint.exchange import Prompt
 from judging.jobs.base import Job
 from judging.models import Call, Run
 from judging.parameters import Parameters

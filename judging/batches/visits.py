@@ -16,12 +16,12 @@ from judging.batches.api import BatchApi, Trouble
 from judging.batches.collecting import Collector
 from judging.batches.holding import Hold, LetGo
 from judging.batches.sending import NOT_SENT, due_calls, send
-from judging.client import Client
-from judging.endpoint import Endpoint
+from judging.endpoint.client import Client
+from judging.endpoint.configuration import Endpoint
 from judging.jobs import JOBS
 from judging.models import Batch, Run
-from judging.progress import UNFINISHED
 from judging.runner import budget, leases
+from judging.runner.progress import UNFINISHED
 from judging.runner.settling import pause, pause_after
 
 log = logging.getLogger(__name__)

@@ -9,15 +9,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judging.endpoint import storable
-from judging.estimates import Estimate, estimate_run
+from judging.endpoint.configuration import storable
 from judging.jobs.generating import NAME, generation_prompt
 from judging.models import Call, Generation, Run
-from judging.options import RunOptions, check_token_limit, configure_run, name_problems, range_problems
 from judging.parameters import first_parameters
-from judging.progress import FINAL_OUTCOMES, UNFINISHED
 from judging.runner import leases
-from judging.runs import open_run
+from judging.runner.progress import FINAL_OUTCOMES, UNFINISHED
+from judging.runs.estimates import Estimate, estimate_run
+from judging.runs.options import RunOptions, check_token_limit, configure_run, name_problems, range_problems
+from judging.runs.steering import open_run
 from metadata.conversations import as_one_text
 from metadata.models import GENERATED, Dataset, Instance, Split, System
 from metadata.splitting import LARGEST_SEED, instances_in, wording

@@ -6,11 +6,11 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from judging.dataset_runs import confirm_or_start, runs_of
 from judging.generating.systems import RANGES, GenerationOrder, estimate_generation, start_generation
 from judging.jobs.generating import NAME
-from judging.options import LONGEST_NAME
-from judging.run_forms import RunForm
+from judging.runs.forms import RunForm
+from judging.runs.on_datasets import confirm_or_start, runs_of
+from judging.runs.options import LONGEST_NAME
 from metadata.api.access import dataset_to_read
 from metadata.browsing import systems_with_answers
 from metadata.models import Split

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from judging.exchange import Prompt, Reply
+from judging.endpoint.exchange import Prompt, Reply
 from judging.models import Call, Outcome
 
 

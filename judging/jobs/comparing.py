@@ -8,7 +8,7 @@ from itertools import chain
 from django.db.models import QuerySet
 
 from annotation.models import Criterion, Pair, Preference, Study, Winner
-from judging.endpoint import storable
+from judging.endpoint.configuration import storable
 from judging.jobs.base import Request
 from judging.jobs.comparing_prompt import comparing_prompt
 from judging.jobs.scoring import criteria_by_item

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from annotation.models import Criterion
-from judging.exchange import Prompt
+from judging.endpoint.exchange import Prompt
 from judging.jobs.fences import fenced
 from judging.jobs.prompt_template import filled
 from judging.jobs.scoring_prompt import ON_THE_REFERENCE, guidelines_block, instance_material, object_schema

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from judging.endpoint import storable
-from judging.exchange import Prompt
+from judging.endpoint.configuration import storable
+from judging.endpoint.exchange import Prompt
 from judging.jobs.base import Request
 from judging.models import Call, Generation, Outcome, Run
 from metadata.conversations import as_messages, as_one_text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from judging.endpoint import storable
+from judging.endpoint.configuration import storable
 from judging.protocols import Protocol
 from metadata.support.errors import Problem
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from judging.endpoint import storable
-from judging.exchange import Prompt
+from judging.endpoint.configuration import storable
+from judging.endpoint.exchange import Prompt
 from judging.jobs.base import Request
 from judging.jobs.fences import fenced
 from judging.models import Call, Rewrite, Run

@@ -8,11 +8,11 @@ from itertools import chain
 from django.db.models import QuerySet
 
 from annotation.models import Criterion, Score, Study
-from judging.endpoint import storable
+from judging.endpoint.configuration import storable
+from judging.endpoint.logprobs import Token, chances_of_scores
 from judging.jobs.base import Request
 from judging.jobs.scoring_prompt import OVERALL, by_label, scoring_prompt
 from judging.limits import EVERYTHING, Limit, responses_within
-from judging.logprobs import Token, chances_of_scores
 from judging.models import Call, Judge, Run
 from judging.protocols import STANDARD, Briefing
 from judging.verdicts import Unreadable, read_verdict

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from annotation.models import Criterion
-from judging.exchange import Prompt
+from judging.endpoint.exchange import Prompt
 from judging.jobs.fences import fenced
 from judging.jobs.prompt_template import filled
 from judging.protocols import STANDARD, Briefing, Example, Protocol

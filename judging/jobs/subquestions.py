@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
-from judging.endpoint import storable
-from judging.exchange import Prompt
+from judging.endpoint.configuration import storable
+from judging.endpoint.exchange import Prompt
 from judging.jobs.base import Request
 from judging.jobs.fences import fenced
 from judging.models import Call, Run

@@ -8,8 +8,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.models import Item
-from judging.endpoint import storable
-from judging.exchange import Prompt
+from judging.endpoint.configuration import storable
+from judging.endpoint.exchange import Prompt
 from judging.jobs.base import Request
 from judging.jobs.tagging_prompt import material_of, read_tags, tagging_prompt
 from judging.models import Call, Run, TagSettings

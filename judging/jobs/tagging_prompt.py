@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from judging.exchange import Prompt
+from judging.endpoint.exchange import Prompt
 from judging.jobs.fences import fenced
 from judging.verdicts import Unreadable
 from judging.verdicts.thoughts import without_thoughts

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet, Sum
 
-from judging.exchange import Fault, Prompt, Reply
+from judging.endpoint.exchange import Fault, Prompt, Reply
 from judging.models import Call, Run
 from judging.parameters import REASONING_TOKENS, Parameters, token_limit
 from judging.prices import money

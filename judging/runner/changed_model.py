@@ -1,6 +1,6 @@
 """A run's results come from one model. Another's replies are kept, and count only once a person accepts it."""
 
-from judging.endpoint import storable
+from judging.endpoint.configuration import storable
 from judging.jobs import JOBS
 from judging.models import Call, Outcome, Run
 from judging.verdicts import Unreadable

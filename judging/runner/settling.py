@@ -9,10 +9,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from judging.endpoint import Endpoint
-from judging.exchange import Fault, Prompt, Remedy, Reply
+from judging.endpoint.configuration import Endpoint
+from judging.endpoint.exchange import Fault, Prompt, Remedy, Reply
+from judging.endpoint.logprobs import NOT_GIVEN
 from judging.jobs.base import Job, Request
-from judging.logprobs import NOT_GIVEN
 from judging.models import Call, Outcome, Run, Transcript
 from judging.parameters import Parameters, adapted
 from judging.runner import budget

@@ -13,9 +13,9 @@ from contextlib import suppress
 from django.db import InterfaceError, OperationalError, close_old_connections, transaction
 from django.utils import timezone
 
-from judging.client import Client
-from judging.endpoint import Endpoint
-from judging.exchange import Fault, Remedy, Reply
+from judging.endpoint.client import Client
+from judging.endpoint.configuration import Endpoint
+from judging.endpoint.exchange import Fault, Remedy, Reply
 from judging.jobs import JOBS
 from judging.jobs.base import Request
 from judging.models import Call, Run

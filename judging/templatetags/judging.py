@@ -2,7 +2,7 @@ from django import template
 from django.db.models import QuerySet
 
 from annotation.models import Score
-from judging.both_orders import other_order_of, verdicts_of
+from judging.judges.both_orders import other_order_of, verdicts_of
 from judging.models import Call
 from judging.prices import money
 

@@ -13,11 +13,11 @@ from annotation.studies import create_study
 from flaskeval.accounts.invitations.crowd import crowd_path, set_crowd_link
 from flaskeval.accounts.invitations.personal import invite
 from flaskeval.accounts.users import add_user, issue_sign_in_link, issue_token
-from flaskeval.reports.freezing import freeze_report
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.freezing import freeze_report
 from judging.generating.systems import GenerationOrder, start_generation
-from judging.judges import Order, start_judge
-from judging.sealing import seal_study
+from judging.judges.sealing import seal_study
+from judging.judges.starting import Order, start_judge
 from tests import cast
 from tests.judging.conftest import work
 

@@ -19,8 +19,8 @@ from annotation.labeling.work import flag_instance
 from flaskeval.accounts.invitations.personal import invite
 from flaskeval.accounts.users import issue_token
 from flaskeval.api.reference import api_schema
-from judging.endpoint import configured_endpoints
-from judging.judges import Order, start_judge
+from judging.endpoint.configuration import configured_endpoints
+from judging.judges.starting import Order, start_judge
 from tests import cast
 
 EXAMPLES = int(os.environ.get("FLASKEVAL_FUZZ_EXAMPLES", 0))

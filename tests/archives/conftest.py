@@ -22,17 +22,17 @@ from flaskeval.archives.exporting import export_study
 from flaskeval.archives.importing import import_study
 from flaskeval.cards.questions import save_answers
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.freezing import freeze_report
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
-from flaskeval.reports.study_settings import set_anonymous_raters
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
+from flaskeval.reports.studies.freezing import freeze_report
+from flaskeval.reports.studies.settings import set_anonymous_raters
 from judging.checks import CHECKS
 from judging.checks.running import run_check
-from judging.judges import Order, start_judge
+from judging.judges.sealing import choose_judge, seal_study
+from judging.judges.starting import Order, start_judge
+from judging.judges.style import style_steps
 from judging.models import Call, Run
 from judging.protocols import Protocol
-from judging.sealing import choose_judge, seal_study
-from judging.style import style_steps
 from metadata.correcting import correct_instance
 from tests import cast
 from tests.judging.conftest import standin, work  # noqa: F401

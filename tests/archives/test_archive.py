@@ -19,8 +19,8 @@ from flaskeval.accounts.models import User
 from flaskeval.archives import container
 from flaskeval.archives.contents import LEFT_OUT, TABLES
 from flaskeval.cli import OUR_APPS
-from flaskeval.reports.freezing import frozen_file
-from judging.judges import Order, start_judge
+from flaskeval.reports.studies.freezing import frozen_file
+from judging.judges.starting import Order, start_judge
 from judging.models import Run
 from judging.tasks import work_on
 from metadata.files import Source

@@ -11,7 +11,7 @@ from annotation.panel.members import add_labelers
 from annotation.preferences.browsing import compared_units_of
 from annotation.preferences.importing import import_preferences
 from annotation.review.known_scores import Answer, set_known_scores
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from metadata.support.errors import Refused
 from tests import cast
 from tests.archives.conftest import COMPARING_TABLES, exported, imported, report_json, unzipped

@@ -6,7 +6,7 @@ import re
 from flaskeval.archives.public.codebook import SHEETS
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
 from judging.models import Seal
 from metadata.files import Source
 from tests.archives.conftest import exported, report_json, unzipped

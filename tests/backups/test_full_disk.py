@@ -17,10 +17,10 @@ from playwright.sync_api import expect
 from annotation.labeling.claims import claim_next
 from annotation.labeling.sheet import sheet
 from annotation.models import Assignment, Score
-from judging import run_commands
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.models import Call
-from judging.progress import progress
+from judging.runner.progress import progress
+from judging.runs import commands
 from judging.tasks import work_on
 from metadata.models import Instance
 from metadata.support.disk import is_disk_full
@@ -180,7 +180,7 @@ def test_a_run_pays_for_nothing_more_and_loses_no_reply(standin, full, owner, cl
 
 
 def test_the_judge_command_gives_up_on_a_disk_that_stays_full(study, standin, full, monkeypatch, capsys):
-    monkeypatch.setattr(run_commands, "SECONDS_FOR_ROOM", 0)
+    monkeypatch.setattr(commands, "SECONDS_FOR_ROOM", 0)
     monkeypatch.setattr("judging.runner.shift.GRACE_SECONDS", 0)
     connection.cursor().execute("VACUUM")
     standin.rule = lambda _: full.set() or completion(LONG * 3)

@@ -15,11 +15,11 @@ from flaskeval.cards.building import card_of
 from flaskeval.cards.formats import FORMATS
 from flaskeval.cards.questions import answers_of, save_answers
 from flaskeval.demo import load_demo
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
 from judging.checks.running import run_check
+from judging.judges.sealing import seal_study
 from judging.protocols import Protocol
-from judging.sealing import seal_study
 from tests import cast
 from tests.judging.conftest import KEY, run_judge, standin  # noqa: F401
 

@@ -2,11 +2,11 @@ import threading
 
 import pytest
 
-from judging.endpoint import configured_endpoint
-from judging.judges import Order, start_judge
+from judging.endpoint.configuration import configured_endpoint
+from judging.judges.starting import Order, start_judge
 from judging.models import Run
-from judging.progress import progress
 from judging.runner import settling
+from judging.runner.progress import progress
 from judging.runner.shift import Shift
 from tests.judging.standin import StandIn
 

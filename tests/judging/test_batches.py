@@ -5,13 +5,13 @@ import threading
 import pytest
 
 from annotation.models import Score
-from judging import runs
 from judging.batches import collecting, sending, visits
-from judging.endpoint import configured_endpoint
-from judging.judges import Order, estimate, start_judge
+from judging.endpoint.configuration import configured_endpoint
+from judging.judges.starting import Order, estimate, start_judge
 from judging.models import Outcome, Run
-from judging.progress import progress
 from judging.runner import leases, settling
+from judging.runner.progress import progress
+from judging.runs import steering
 from tests import cast
 from tests.judging.batch_standin import BatchStandIn
 from tests.judging.conftest import work
@@ -120,17 +120,17 @@ def test_a_batch_cancelled_at_the_endpoint_pauses_and_the_rest_can_go_live(api, 
 def test_a_paused_run_collects_what_is_out_and_sends_no_more(api, start, monkeypatch):
     monkeypatch.setattr(sending, "MOST_LINES", 4)
     visit(run := start(), times=1)
-    runs.pause_run(run, "Paused.")
+    steering.pause_run(run, "Paused.")
     end = visit(run)
     assert (end.run.state, end.done, sizes(api)) == ("paused", 4, [4])
-    runs.resume_run(run)
+    steering.resume_run(run)
     assert visit(run).is_complete
 
 
 def test_cancelling_cancels_the_batch_and_keeps_what_was_paid_for(api, start):
     api.holds = True
     visit(run := start(), times=1)
-    runs.cancel_run(run, "Cancelled.")
+    steering.cancel_run(run, "Cancelled.")
     end = visit(run)
     assert (end.run.state, end.done, end.total, api.batches["batch-1"]["status"]) == ("cancelled", 2, 2, "cancelled")
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from judging import runs
-from judging.judges import Order, estimate, start_judge
+from judging.judges.starting import Order, estimate, start_judge
 from judging.models import Call, Run
-from judging.options import RunOptions
 from judging.runner import budget, leases
+from judging.runs import steering
+from judging.runs.options import RunOptions
 from metadata.support.errors import Refused
 from tests import cast
 from tests.judging.conftest import work
@@ -71,7 +71,7 @@ def test_what_a_call_did_not_use_is_spent_on_others_and_raising_the_cap_resumes(
     assert (paused.done, paused.run.spent, paused.run.spend_is_assumed) == (4, pytest.approx(0.8), False)
     assert (run_judge().run.state, len(standin.requests)) == ("paused", 4)
 
-    runs.change_limits(paused.run.pk, RunOptions("model", spending_cap=5), resume=True)
+    steering.change_limits(paused.run.pk, RunOptions("model", spending_cap=5), resume=True)
     end = work(paused.run.pk)
     assert (end.is_complete, len(standin.requests), end.run.spent) == (True, 8, pytest.approx(1.6))
     assert set(Call.objects.values_list("attempts", flat=True)) == {1}

@@ -12,19 +12,19 @@ from django.test.utils import CaptureQueriesContext
 from annotation.models import Pair, Panel, Preference, Score
 from annotation.panel.rounds import add_system
 from flaskeval.archives.exporting import export_study
-from judging import runs
-from judging.ablations import estimate_ablations, start_ablations
 from judging.batches import visits
-from judging.endpoint import configured_endpoint
-from judging.judges import Order, estimate, start_judge
+from judging.endpoint.configuration import configured_endpoint
+from judging.judges.ablations import estimate_ablations, start_ablations
+from judging.judges.queries import failed_calls_by_skill
+from judging.judges.sealing import seal_study
+from judging.judges.starting import Order, estimate, start_judge
+from judging.judges.style import estimate_style_test
 from judging.limits import Limit
 from judging.models import Call, OrderVerdict, Outcome
-from judging.progress import progress
 from judging.protocols import Protocol
-from judging.queries import failed_calls_by_skill
-from judging.rereading import reread_run
-from judging.sealing import seal_study
-from judging.style import estimate_style_test
+from judging.runner.progress import progress
+from judging.runs import steering
+from judging.runs.rereading import reread_run
 from judging.verdicts import Unreadable, read_comparison
 from metadata.importing import import_responses
 from metadata.support.errors import Refused
@@ -109,7 +109,7 @@ def test_a_failed_order_gives_no_preference_and_only_it_is_asked_again(study, ru
     assert (end.failures, Preference.objects.count()) == ({Outcome.UNREADABLE: 1}, (PAIRS - 1) * SKILLS)
     assert failed_calls_by_skill(study) == {"model": dict.fromkeys(cast.SKILLS, 1)}
     assert estimate(study, Order("model")).calls == 1
-    end = work(runs.retry_failures(end.run.pk).pk) if by_retry else run_judge()
+    end = work(steering.retry_failures(end.run.pk).pk) if by_retry else run_judge()
     assert (end.is_complete, len(standin.requests), Preference.objects.count()) == (True, 2 * PAIRS + 1, PAIRS * SKILLS)
     assert follows_the_standin()
 

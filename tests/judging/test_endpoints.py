@@ -6,10 +6,10 @@ import pytest
 from django.core import serializers
 
 from annotation.models import Score
-from judging.endpoint import configured_endpoint
+from judging.endpoint.configuration import configured_endpoint
+from judging.judges.queries import failed_calls_by_skill
 from judging.models import Call, Run, Transcript
-from judging.queries import failed_calls_by_skill
-from judging.runs import resume_run
+from judging.runs.steering import resume_run
 from metadata.support.errors import Refused
 from tests import cast
 from tests.judging.conftest import KEY, work

@@ -3,8 +3,8 @@
 import pytest
 
 from judging.generating.systems import GenerationOrder, estimate_generation, start_generation
-from judging.options import RunOptions
-from judging.runs import change_limits
+from judging.runs.options import RunOptions
+from judging.runs.steering import change_limits
 from metadata.datasets import get_dataset
 from metadata.details import SystemForm
 from metadata.importing import import_instances, import_responses

@@ -4,9 +4,9 @@ import re
 import pytest
 
 from annotation.models import Rater, Score
-from judging.judges import Order, estimate, start_judge
+from judging.judges.queries import failed_calls_by_skill
+from judging.judges.starting import Order, estimate, start_judge
 from judging.models import Call, Run, Transcript
-from judging.queries import failed_calls_by_skill
 from metadata.correcting import correct_instance
 from metadata.support.errors import Refused
 from tests import cast

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotation.models import Rater
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.models import Call, Run
 from judging.workers import embedded_worker
 from tests import cast

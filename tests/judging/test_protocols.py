@@ -5,12 +5,13 @@ import math
 import pytest
 
 from annotation.models import Panel, Score
-from judging import queries, runs
-from judging.families import family_warning
-from judging.judges import Order, estimate, start_judge
+from judging.endpoint.logprobs import NOT_GIVEN, chances_of_scores, tokens_in
+from judging.judges import queries
+from judging.judges.families import family_warning
+from judging.judges.starting import Order, estimate, start_judge
 from judging.limits import Limit
-from judging.logprobs import NOT_GIVEN, chances_of_scores, tokens_in
 from judging.protocols import Protocol
+from judging.runs import steering
 from judging.verdicts import Unreadable
 from metadata.support.errors import Refused
 from tests import cast
@@ -130,7 +131,7 @@ def test_limits(labelers):
 
 
 def test_a_narrower_order_sends_no_more_than_its_dry_run_and_keeps_other_failures(study, run_judge, standin):
-    runs.pause_run(start_judge(study, Order("model")).run_id, "")
+    steering.pause_run(start_judge(study, Order("model")).run_id, "")
     assert estimate(study, Order("model", limit=Limit(first=1))).calls == run_judge(limit=Limit(first=1)).total == 2
     first = study.items.order_by("position")[0].instance.key
     assert {response_in(request) for request in standin.requests} == {f"Reply {n} to {first}." for n in (1, 2)}

@@ -2,10 +2,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from annotation.models import Score
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.models import Call, Outcome
-from judging.progress import progress
-from judging.rereading import Reread, reread_run
+from judging.runner.progress import progress
+from judging.runs.rereading import Reread, reread_run
 from judging.verdicts import Unreadable, Verdict, read_verdict
 from metadata.models import Event, Response
 from metadata.support.errors import Refused

@@ -10,12 +10,12 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from annotation.models import Score
-from judging import runs
 from judging.jobs.scoring import Scoring
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.models import Call, Run
-from judging.progress import progress
 from judging.runner import leases
+from judging.runner.progress import progress
+from judging.runs import steering
 from judging.tasks import work_on
 from tests import cast
 from tests.judging.conftest import work
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture(autouse=True)
 def _no_messages(monkeypatch):
     """These tests are their own workers, and leave nothing in the shared memory:// queue."""
-    monkeypatch.setattr(runs, "wake", lambda _: None)
+    monkeypatch.setattr(steering, "wake", lambda _: None)
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_a_call_that_fails_after_a_cancel_is_not_tried_again(standin, gate, in_t
     run_id = one_call_run()
     worker = in_thread(work, run_id)
     until(lambda: standin.requests)
-    runs.cancel_run(run_id, "Enough.")
+    steering.cancel_run(run_id, "Enough.")
     gate.set()
     end = worker.result()
     assert (end.run.state, end.queued, len(standin.requests)) == ("cancelled", 0, 1)
@@ -136,7 +136,7 @@ def test_a_pause_saves_what_is_in_flight_and_sends_no_more(standin, gate, in_thr
     run_id = start_judge(cast.make_study(), Order("model", concurrency=1)).run_id
     worker = in_thread(work, run_id)
     until(lambda: standin.requests)
-    runs.pause_run(run_id, "Lunch.")
+    steering.pause_run(run_id, "Lunch.")
     gate.set()
     end = worker.result()
     assert (end.run.state, end.done, end.queued, len(standin.requests)) == ("paused", 1, 7, 1)
@@ -189,7 +189,7 @@ def test_a_pause_takes_back_the_calls_claimed_ahead(standin, gate, in_thread):
     run = start_judge(cast.make_study(instances=20), Order("model", concurrency=16)).run
     worker = in_thread(work, run.pk)
     until(lambda: leases.in_flight(run).count() == 20 and len(standin.requests) == 17)
-    runs.pause_run(run.pk, "Asked for.")
+    steering.pause_run(run.pk, "Asked for.")
     until(lambda: leases.in_flight(run).count() == 16)
     gate.set()
     worker.result()

@@ -8,15 +8,15 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from annotation.models import Score
-from judging import runs
-from judging.endpoint import configured_endpoint
-from judging.exchange import Prompt
+from judging.endpoint.configuration import configured_endpoint
+from judging.endpoint.exchange import Prompt
 from judging.jobs import JOBS
 from judging.jobs.base import Request
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.models import Call, Run
-from judging.options import RunOptions, configure_run
-from judging.progress import progress
+from judging.runner.progress import progress
+from judging.runs import steering
+from judging.runs.options import RunOptions, configure_run
 from metadata.support.errors import Refused
 from tests.judging.conftest import KEY, work
 from tests.judging.standin import Answer, StandIn, completion, error, verdict
@@ -32,7 +32,7 @@ def test_cancelling_keeps_results_and_asking_again_does_the_rest(run_judge, stan
     standin.script = [None, None, error(401)]
     run = run_judge(concurrency=1).run
     assert "cancelled" in command("cancel", run.pk)
-    runs.resume_run(run.pk)
+    steering.resume_run(run.pk)
     end = work(run.pk)
     assert (end.run.state, end.done, end.queued, len(standin.requests)) == ("cancelled", 2, 0, 3)
     assert (run_judge().done, len(standin.requests)) == (8, 9)
@@ -49,9 +49,9 @@ def test_runs_are_listed_and_paused_by_command(study, standin):
 def test_a_retry_asks_only_for_failures_that_may_pass(run_judge, standin):
     standin.script = [completion("Nonsense."), completion(None, "content_filter"), None, error(401)]
     run = run_judge(concurrency=1).run
-    runs.cancel_run(run.pk, "Enough.")
+    steering.cancel_run(run.pk, "Enough.")
     for _ in range(2):
-        runs.retry_failures(run.pk)
+        steering.retry_failures(run.pk)
     end = work(run.pk)
     assert (end.done, end.failures, len(standin.requests)) == (2, {"filtered": 1}, 5)
     assert standin.requests[4] == standin.requests[0]
@@ -144,7 +144,7 @@ def test_any_job_runs_on_a_dataset_and_has_pages(study, standin, monkeypatch, ou
     run = Run(job="greeting", title="Greetings", dataset=study.dataset, resumed_at=timezone.now())
     configure_run(run, RunOptions("model"), frozen=False)
     run.save()
-    runs.open_run(run, (Call(instance=instance) for instance in study.dataset.instances.all()))
+    steering.open_run(run, (Call(instance=instance) for instance in study.dataset.instances.all()))
     assert (work(run.pk).is_complete, stored) == (True, ["HELLO"] * 4)
     for rest in ("", "limits/", "calls/", f"calls/{run.calls.first().pk}/"):
         assert "Greetings" in client_of(outsider).get(run.get_absolute_url() + rest).text

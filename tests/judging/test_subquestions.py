@@ -13,9 +13,9 @@ from annotation.labeling.sheet import sheet
 from annotation.models import Criterion, Score
 from annotation.studies import create_study
 from judging.checks.running import run_check
-from judging.drafting import DraftOrder, estimate_drafting, start_drafting
+from judging.datasets.drafting import DraftOrder, estimate_drafting, start_drafting
 from judging.jobs.subquestions import Drafting, read_drafts
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.verdicts import Unreadable, read_verdict
 from metadata.correcting import correct_instance
 from metadata.datasets import get_dataset

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from annotation.studies import create_study
 from flaskeval.cards.building import card_of
+from judging.datasets.tagging import TagOrder, TagPlan
 from judging.jobs.tagging import Filling
 from judging.jobs.tagging_prompt import read_tags
-from judging.tagging import TagOrder, TagPlan
 from judging.verdicts import Unreadable
 from metadata.correcting import correct_instance
 from metadata.datasets import get_dataset

@@ -11,13 +11,13 @@ from annotation.models import Draw, Panel, Score, Study
 from annotation.scores.importing import import_scores
 from annotation.studies import create_study, get_study
 from flaskeval.removal import deleting
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
 from judging.generating.systems import GenerationOrder, start_generation
-from judging.judges import Order, start_judge
+from judging.judges.sealing import seal_study
+from judging.judges.starting import Order, start_judge
 from judging.models import Call, Run
-from judging.runs import cancel_run
-from judging.sealing import seal_study
+from judging.runs.steering import cancel_run
 from metadata.models import Dataset, Event, Rubric
 from metadata.rubrics import get_rubric
 from metadata.rubrics.text import text_of

@@ -9,7 +9,7 @@ import pytest
 
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
 from metadata.files import Source
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
 from tests.reports.tables import assert_matches, figures, rendered, source_of
 
 HEADER = "instance,system,skill,subquestion,rater,kind,score,words"

@@ -11,9 +11,9 @@ from django.core.management import call_command
 from scipy import stats
 
 from annotation.studies import create_study, get_study
-from flaskeval.reports.beside import report_beside
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.beside import report_beside
 from metadata.subquestions.tables import import_subquestions
 from metadata.support.errors import Refused
 from tests import cast

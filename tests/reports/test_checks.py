@@ -6,9 +6,9 @@ from flaskeval.reports.charts.intervals import draw_intervals
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats.as_json import report_data
 from flaskeval.reports.layout import sections
-from flaskeval.reports.report import Options
-from flaskeval.reports.score_files import scores_csv
-from flaskeval.reports.studies import report_and_scores
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.scores.files import scores_csv
+from flaskeval.reports.studies.building import report_and_scores
 from metadata.files import Source
 from metadata.support.errors import Refused
 from tests import cast

@@ -9,8 +9,8 @@ from flaskeval.reports.charts.axes import round_ticks
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_text import without_details
-from flaskeval.reports.report import Options, Origin
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.results.report import Options, Origin
+from flaskeval.reports.scores.table import ScoreTable
 from tests.reports.tables import rendered, source_of
 
 HEADER = "instance,system,skill,rater,kind,score,simulated"

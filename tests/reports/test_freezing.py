@@ -8,9 +8,9 @@ from annotation.panel.exclusion import exclude_rater
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_json import report_data
-from flaskeval.reports.freezing import freeze_report, frozen_file
-from flaskeval.reports.report import Options
-from flaskeval.reports.study_settings import has_anonymous_raters
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.freezing import freeze_report, frozen_file
+from flaskeval.reports.studies.settings import has_anonymous_raters
 from metadata.files import Source
 from metadata.support.errors import Refused
 from tests.cast import label, seat

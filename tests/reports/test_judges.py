@@ -13,7 +13,7 @@ from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats.as_json import report_data
 from flaskeval.reports.layout import sections
 from flaskeval.reports.layout.among_judges import against_base
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
 from metadata.files import Source
 from tests.reports.tables import assert_matches, source_of
 

@@ -12,8 +12,8 @@ from flaskeval.agreement import alpha, ordinal_alpha
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.layout.labelers import labelers_section
-from flaskeval.reports.report import Options, Origin
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.results.report import Options, Origin
+from flaskeval.reports.scores.table import ScoreTable
 from metadata.files.scores import ScoreRow
 from tests.reports.tables import assert_matches
 

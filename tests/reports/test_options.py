@@ -17,9 +17,9 @@ from annotation.scores.importing import import_scores
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_json import report_data
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import pseudonyms_in, report_on_study
-from judging.sealing import seal_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import pseudonyms_in, report_on_study
+from judging.judges.sealing import seal_study
 from metadata.files import Source
 from metadata.support.errors import Refused
 from tests.cast import SKILLS, SYSTEMS, full_scores, jsonl, label, make_study, seat

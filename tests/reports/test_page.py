@@ -11,11 +11,11 @@ from annotation.models import Score
 from annotation.panel.exclusion import exclude_rater
 from annotation.scores.finding import find_units
 from annotation.scores.importing import import_scores
-from flaskeval.reports.address import options_from, query_of
-from flaskeval.reports.cache import kept_report
-from flaskeval.reports.page import Page
-from flaskeval.reports.report import Options
-from judging.sealing import choose_judge, seal_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.cache import kept_report
+from flaskeval.reports.views.address import options_from, query_of
+from flaskeval.reports.views.sections import Page
+from judging.judges.sealing import choose_judge, seal_study
 from tests import cast
 from tests.reports.tables import source_of
 

@@ -14,9 +14,9 @@ from flaskeval.cards.building import card_of
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_json import report_data
-from flaskeval.reports.freezing import SCORES, freeze_report, frozen_file
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
+from flaskeval.reports.studies.freezing import SCORES, freeze_report, frozen_file
 from flaskeval.reports.thresholds import missed_thresholds
 from judging.models import Call
 from metadata.files import Source

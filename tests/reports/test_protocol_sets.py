@@ -7,13 +7,13 @@ import pytest
 from annotation.models import Score
 from flaskeval.reports.figures.style import style_figures
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
-from judging.ablations import ablation_steps, estimate_ablations
-from judging.judges import Order
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
+from judging.judges.ablations import ablation_steps, estimate_ablations
+from judging.judges.queries import judge_usage
+from judging.judges.starting import Order
+from judging.judges.style import estimate_style_test, style_steps
 from judging.protocols import Protocol
-from judging.queries import judge_usage
-from judging.style import estimate_style_test, style_steps
 from tests import cast
 from tests.judging.conftest import standin, work  # noqa: F401
 from tests.judging.standin import completion, response_in

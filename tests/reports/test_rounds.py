@@ -8,9 +8,9 @@ from annotation.panel.rounds import end_pilot, start_pilot
 from annotation.panel.sample import replace_sample, top_up
 from annotation.scores.importing import import_scores
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
-from flaskeval.reports.rounds import alpha_by_round
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
+from flaskeval.reports.studies.rounds import alpha_by_round
 from metadata.files import Source
 from tests.cast import SYSTEMS, jsonl, label, make_labelers, make_study, seat
 from tests.reports.tables import readable

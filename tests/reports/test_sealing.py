@@ -12,12 +12,12 @@ from annotation.panel.rules import change_rules
 from annotation.scores.importing import import_scores
 from flaskeval.reports.formats.as_json import report_data
 from flaskeval.reports.layout import sections
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
-from judging.briefings import brief
-from judging.judges import Order, start_judge
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
+from judging.judges.briefings import brief
+from judging.judges.sealing import choose_judge, seal_study
+from judging.judges.starting import Order, start_judge
 from judging.protocols import Protocol
-from judging.sealing import choose_judge, seal_study
 from metadata.support.errors import Refused
 from tests import cast
 from tests.judging.conftest import standin, work  # noqa: F401

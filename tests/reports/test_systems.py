@@ -10,8 +10,8 @@ from flaskeval.reports.figures import build_report
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.layout import sections
 from flaskeval.reports.layout.systems import systems_section
-from flaskeval.reports.report import Options, Origin
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.results.report import Options, Origin
+from flaskeval.reports.scores.table import ScoreTable
 from metadata.files.scores import ScoreRow
 from tests.reports.tables import assert_matches
 

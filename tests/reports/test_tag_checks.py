@@ -8,8 +8,8 @@ from annotation.panel.exclusion import exclude_rater
 from annotation.panel.rounds import start_pilot
 from annotation.panel.rules import change_rules
 from flaskeval.reports.formats import FORMATS
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.building import report_on_study
 from tests.cast import label, make_study, seat
 
 TAGGED = {"q1": 1, "q2": 2, "q3": 4, "q4": 5}

@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.tex_text import _SPELLINGS, tex
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
 from tests.reports.tables import readable, source_of
 
 AWKWARD = [

@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import connection
 
 from flaskeval.accounts.users import add_user
-from judging.judges import Order, start_judge
+from judging.judges.starting import Order, start_judge
 from judging.protocols import Protocol
 from tests import cast
 from tests.judging.conftest import standin, work  # noqa: F401

@@ -3,8 +3,8 @@
 import re
 
 from annotation.models import Study
-from flaskeval.reports.studies import pseudonyms_in
-from judging.sealing import seal_of
+from flaskeval.reports.studies.building import pseudonyms_in
+from judging.judges.sealing import seal_of
 
 WITHHELD = "[withheld]"
 _EMAIL = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"

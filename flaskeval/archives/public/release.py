@@ -15,10 +15,10 @@ from flaskeval.archives.table import Row
 from flaskeval.cards.card import Card, Entry
 from flaskeval.cards.formats import as_markdown
 from flaskeval.cards.questions import QUESTIONS
-from flaskeval.reports.study_settings import has_anonymous_raters
+from flaskeval.reports.studies.settings import has_anonymous_raters
+from judging.judges.queries import judge_settings
+from judging.judges.sealing import sealed_keys
 from judging.models import Call, Judge
-from judging.queries import judge_settings
-from judging.sealing import sealed_keys
 from metadata.files.writing import csv_lines
 from metadata.models import Instance, Response
 

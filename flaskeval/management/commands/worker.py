@@ -7,7 +7,7 @@ from django.db import connection
 from flaskeval.celery import app
 from flaskeval.deployment.health import broker_fault
 from flaskeval.deployment.serving import require_broker
-from judging.endpoint import HOW_TO_SET, configured_endpoints
+from judging.endpoint.configuration import HOW_TO_SET, configured_endpoints
 from metadata.support import commands
 from metadata.support.errors import Refused
 

@@ -20,7 +20,7 @@ from flaskeval.reports.charts.shapes import (
     width_of,
     wrapped,
 )
-from flaskeval.reports.scores import natural
+from flaskeval.reports.scores.table import natural
 from flaskeval.reports.tables import Cell, Curves, Table
 
 Curve = dict[str, Cell]  # By step.

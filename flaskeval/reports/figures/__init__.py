@@ -16,8 +16,8 @@ from flaskeval.reports.figures.planner import plans
 from flaskeval.reports.figures.ranking import rank_systems, system_notes
 from flaskeval.reports.figures.systems import system_scores
 from flaskeval.reports.figures.units import Units
-from flaskeval.reports.report import Counts, Options, Origin, Report
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.results.report import Counts, Options, Origin, Report
+from flaskeval.reports.scores.table import ScoreTable
 
 
 def build_report(table: ScoreTable, origin: Origin, options: Options) -> Report:

@@ -8,8 +8,8 @@ import numpy as np
 from flaskeval.agreement import Agreement, Correlation, Estimate, correlate, difference, spearman
 from flaskeval.agreement.arrays import Mask
 from flaskeval.reports.figures.units import Units
-from flaskeval.reports.judge_results import AmongJudges, JudgePair, JudgingRecord
-from flaskeval.reports.report import JudgeFigures
+from flaskeval.reports.results.judges import AmongJudges, JudgePair, JudgingRecord
+from flaskeval.reports.results.report import JudgeFigures
 
 
 def among_judges(units: Units, judges: dict[str, JudgeFigures], record: JudgingRecord) -> AmongJudges:

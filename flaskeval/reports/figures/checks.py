@@ -4,8 +4,8 @@ import numpy as np
 
 from flaskeval.agreement import group_means, pass_at_k
 from flaskeval.agreement.arrays import Codes, Floats
-from flaskeval.reports.check_results import CheckFigures, SystemCheck
 from flaskeval.reports.figures.units import UNNAMED, Units, means_by
+from flaskeval.reports.results.checks import CheckFigures, SystemCheck
 
 USUAL_KS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 

@@ -6,8 +6,8 @@ from flaskeval.agreement import Estimate, corrected_means, worth
 from flaskeval.agreement.arrays import Codes, Floats, Mask
 from flaskeval.reports.figures.systems import profiles, system_scores
 from flaskeval.reports.figures.units import Units
-from flaskeval.reports.report import SystemScores
-from flaskeval.reports.system_results import Correction
+from flaskeval.reports.results.report import SystemScores
+from flaskeval.reports.results.systems import Correction
 
 CAVEATS = {
     True: "",

@@ -5,8 +5,8 @@ from math import fsum
 import numpy as np
 
 from flaskeval.agreement.arrays import Floats
-from flaskeval.reports.judge_results import Costs, JudgingRecord, Spending
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.results.judges import Costs, JudgingRecord, Spending
+from flaskeval.reports.scores.table import ScoreTable
 
 
 def costs(table: ScoreTable, record: JudgingRecord, hourly_rate: float | None) -> Costs:

@@ -6,7 +6,7 @@ from flaskeval.agreement import Estimate, Resamples, group_means
 from flaskeval.agreement.arrays import Codes, Floats, ratio
 from flaskeval.reports.figures.units import Units
 from flaskeval.reports.figures.voices import Voices, in_middle
-from flaskeval.reports.labeler_results import Drift
+from flaskeval.reports.results.labelers import Drift
 
 BREAK_MINUTES = 30
 SHORTEST_MINUTES = 10  # A change per hour, from sittings of seconds, would be noise made large.

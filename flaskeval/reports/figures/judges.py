@@ -9,9 +9,9 @@ from flaskeval.agreement.arrays import Floats, Mask
 from flaskeval.reports.figures.judge_biases import biases, confusion, mean_differences
 from flaskeval.reports.figures.stand_in import StandIn
 from flaskeval.reports.figures.units import Units
-from flaskeval.reports.report import JudgeFigures, Options, Origin
-from flaskeval.reports.scores import natural
-from judging.families import same_family
+from flaskeval.reports.results.report import JudgeFigures, Options, Origin
+from flaskeval.reports.scores.table import natural
+from judging.judges.families import same_family
 
 DIMENSIONS = ("skill", "ability", "domain", "difficulty", "system")
 

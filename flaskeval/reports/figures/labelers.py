@@ -4,8 +4,8 @@ import numpy as np
 
 from flaskeval.agreement import Agreement, group_means
 from flaskeval.reports.figures.units import Units
-from flaskeval.reports.report import RaterFigures, Sliced
-from flaskeval.reports.scores import RaterInfo
+from flaskeval.reports.results.report import RaterFigures, Sliced
+from flaskeval.reports.scores.table import RaterInfo
 
 DIMENSIONS = ("skill", "ability", "domain", "difficulty", "system")
 POOLED = "all labelers"

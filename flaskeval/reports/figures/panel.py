@@ -8,7 +8,7 @@ from flaskeval.reports.figures.drift import drift_figures
 from flaskeval.reports.figures.labelers import DIMENSIONS
 from flaskeval.reports.figures.units import Units
 from flaskeval.reports.figures.voices import Voices, in_middle, scale_of
-from flaskeval.reports.labeler_results import LabelerFigures, LabelerPair, MiddlePull, PanelFigures
+from flaskeval.reports.results.labelers import LabelerFigures, LabelerPair, MiddlePull, PanelFigures
 
 # Each of these is a pass over the scores, and a crowd of 500 has 124,750 pairs.
 MOST_LEFT_OUT = 20

@@ -8,8 +8,8 @@ from flaskeval.agreement import AltTest, Ceiling, alt_test, best_constant, ceili
 from flaskeval.agreement.arrays import Floats, Mask, tied_in_full
 from flaskeval.reports.figures.judge_biases import OFF_SCALE
 from flaskeval.reports.figures.units import Units
-from flaskeval.reports.judge_results import AltResult
-from flaskeval.reports.report import Options, Sliced
+from flaskeval.reports.results.judges import AltResult
+from flaskeval.reports.results.report import Options, Sliced
 
 MOST_CONSTANTS = 21
 

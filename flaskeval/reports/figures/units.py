@@ -8,9 +8,9 @@ import numpy as np
 
 from flaskeval.agreement import Agreement, Estimate, Resamples, alpha, group_means
 from flaskeval.agreement.arrays import Codes, Floats, Mask, combinations, tied, tied_in_full
-from flaskeval.reports.labeler_results import ALWAYS_WITHIN_ONE
-from flaskeval.reports.report import Origin, Sliced
-from flaskeval.reports.scores import ScoreTable, natural
+from flaskeval.reports.results.labelers import ALWAYS_WITHIN_ONE
+from flaskeval.reports.results.report import Origin, Sliced
+from flaskeval.reports.scores.table import ScoreTable, natural
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from flaskeval.reports.formats.as_markdown import render_markdown
 from flaskeval.reports.formats.as_tex import render_tex
 from flaskeval.reports.formats.as_text import render_text
 from flaskeval.reports.formats.as_xlsx import render_xlsx
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from flaskeval.reports.formats.common import summary
 from flaskeval.reports.layout import facts, sections
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 from flaskeval.reports.tables import Cell, Section
 from metadata.files.writing import csv_lines
 

@@ -6,7 +6,7 @@ from flaskeval.content_security import standalone_head
 from flaskeval.reports.charts import draw
 from flaskeval.reports.layout import facts, sections
 from flaskeval.reports.layout.about import title
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 
 
 def render_html(report: Report) -> bytes:

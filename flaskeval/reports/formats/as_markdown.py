@@ -5,7 +5,7 @@ import re
 from flaskeval.reports.formats.common import printable, summary
 from flaskeval.reports.layout import facts, sections
 from flaskeval.reports.layout.about import title
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 from flaskeval.reports.tables import Cell, Table
 
 # Brackets stay as they are, for intervals: they make no link without what follows them.

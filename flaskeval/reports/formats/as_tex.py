@@ -10,7 +10,7 @@ from flaskeval.reports.formats.common import printable, summary
 from flaskeval.reports.formats.tex_text import tex
 from flaskeval.reports.layout import facts, sections
 from flaskeval.reports.layout.about import title
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 from flaskeval.reports.tables import Cell, Row, Table
 
 PREAMBLE = r"""\documentclass{article}

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from flaskeval.reports.formats.common import printable, summary
 from flaskeval.reports.layout import facts, sections
 from flaskeval.reports.layout.about import title
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 from flaskeval.reports.tables import Cell, Part, Table
 
 WIDTH = 120

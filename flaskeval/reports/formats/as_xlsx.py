@@ -8,7 +8,7 @@ from flaskeval.reports.formats.as_csv import HEADER, tidy_rows
 from flaskeval.reports.formats.common import summary
 from flaskeval.reports.layout import facts, sections
 from flaskeval.reports.layout.about import title
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 from flaskeval.reports.tables import NO_VALUE, Cell, Section, Table
 
 NUMBER_FORMATS = {

@@ -12,14 +12,14 @@ from flaskeval.reports.layout.planner import planner_section
 from flaskeval.reports.layout.style import style_sections
 from flaskeval.reports.layout.systems import systems_section
 from flaskeval.reports.layout.tags import tag_sections
-from flaskeval.reports.report import Report
+from flaskeval.reports.results.report import Report
 from flaskeval.reports.tables import Section
 
 
 def sections(report: Report) -> list[Section]:
     if report.preferences:
         # Imported here, because those sections are made of this package's parts.
-        from flaskeval.reports.preferences.layout import preference_sections
+        from flaskeval.reports.layout.preferences import preference_sections
 
         return preference_sections(report, report.preferences)
     return [

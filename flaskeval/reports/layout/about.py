@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from flaskeval.reports.report import FILTERS, Options, Report
+from flaskeval.reports.results.report import FILTERS, Options, Report
 
 
 def title(report: Report) -> str:

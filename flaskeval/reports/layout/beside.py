@@ -1,6 +1,6 @@
 """The section that sets a study beside another."""
 
-from flaskeval.reports.beside_results import Beside, Pair
+from flaskeval.reports.results.beside import Beside, Pair
 from flaskeval.reports.tables import Cell, Part, Row, Scope, Section, Style, Table
 
 

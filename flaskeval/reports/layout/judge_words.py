@@ -2,7 +2,7 @@
 
 from flaskeval.agreement import Estimate
 from flaskeval.reports.layout.phrases import some_of
-from flaskeval.reports.report import JudgeFigures, Report
+from flaskeval.reports.results.report import JudgeFigures, Report
 
 
 def with_interval(found: Estimate, form: str = "z.2f") -> str:

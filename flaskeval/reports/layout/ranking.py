@@ -7,7 +7,7 @@ from flaskeval.agreement.estimate import FEWEST_INSTANCES
 from flaskeval.reports.figures.ranking import MOST_RANKED
 from flaskeval.reports.layout.phrases import excludes_zero, some_of, stated
 from flaskeval.reports.layout.profiles import Evaluator
-from flaskeval.reports.system_results import Ranking
+from flaskeval.reports.results.systems import Ranking
 from flaskeval.reports.tables import AnyChart, Cell, Chart, Panel, Part, Row, Table
 
 

@@ -14,7 +14,7 @@ from django.core.management import CommandError, CommandParser
 from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_text import without_details
 from flaskeval.reports.formats.common import printable
-from flaskeval.reports.report import FILTERS, Options, Report
+from flaskeval.reports.results.report import FILTERS, Options, Report
 from flaskeval.reports.thresholds import missed_thresholds
 from metadata.support.commands import THRESHOLD_MISSED, WRONG_USAGE, Command
 from metadata.support.disk import whole_file

@@ -1,1 +1,1 @@
-"""The report on preferences: its table, figures and layout. The formats and pages are those of any report."""
+"""The report on preferences: its table and figures. Its tables are in `layout.preferences`."""

@@ -5,11 +5,11 @@ from dataclasses import replace
 from flaskeval.reports.figures import build_report
 from flaskeval.reports.figures.costs import costs
 from flaskeval.reports.preferences.figures import preference_figures
-from flaskeval.reports.preferences.results import PreferenceFigures
 from flaskeval.reports.preferences.table import PreferenceTable
-from flaskeval.reports.pseudonyms import scrubbed
-from flaskeval.reports.report import Counts, Options, Origin, Report
-from flaskeval.reports.scores import ScoreTable
+from flaskeval.reports.results.preferences import PreferenceFigures
+from flaskeval.reports.results.report import Counts, Options, Origin, Report
+from flaskeval.reports.scores.pseudonyms import scrubbed
+from flaskeval.reports.scores.table import ScoreTable
 from metadata.files.preferences import OVERALL
 
 

@@ -17,9 +17,9 @@ from flaskeval.agreement import (
     win_rates,
 )
 from flaskeval.agreement.arrays import Codes, Floats, Mask, combinations
-from flaskeval.reports.preferences.results import ComparingJudge, PreferenceFigures, Standings
 from flaskeval.reports.preferences.table import PreferenceTable
-from flaskeval.reports.report import Sliced
+from flaskeval.reports.results.preferences import ComparingJudge, PreferenceFigures, Standings
+from flaskeval.reports.results.report import Sliced
 from metadata.files.preferences import OVERALL
 
 T = TypeVar("T")

@@ -11,10 +11,10 @@ import numpy as np
 
 from flaskeval.agreement.arrays import Codes, Floats
 from flaskeval.agreement.contests import SHARES
-from flaskeval.reports.narrowing import rows_kept, with_rows
-from flaskeval.reports.pseudonyms import renamed
-from flaskeval.reports.score_files import DIGEST_LENGTH, known_values, tags_by_instance
-from flaskeval.reports.scores import Column, ScoreTable
+from flaskeval.reports.scores.files import DIGEST_LENGTH, known_values, tags_by_instance
+from flaskeval.reports.scores.narrowing import rows_kept, with_rows
+from flaskeval.reports.scores.pseudonyms import renamed
+from flaskeval.reports.scores.table import Column, ScoreTable
 from metadata.files.preferences import OVERALL, PreferenceRow
 from metadata.files.scores import ScoreRow
 from metadata.files.verdicts import collector_paused

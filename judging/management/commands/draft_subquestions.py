@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from judging.drafting import DraftOrder, estimate_drafting, start_drafting
-from judging.run_commands import RunCommand, add_run_arguments
+from judging.datasets.drafting import DraftOrder, estimate_drafting, start_drafting
+from judging.runs.commands import RunCommand, add_run_arguments
 from metadata.datasets import get_dataset
 
 

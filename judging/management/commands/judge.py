@@ -6,8 +6,8 @@ from annotation.models import Study
 from annotation.studies import get_study
 from judging.checks import CHECKS
 from judging.checks.running import run_check, try_check
-from judging.judge_commands import JudgeCommand, add_judge_arguments, add_protocol_arguments
-from judging.judges import Order, estimate, start_judge
+from judging.judges.commands import JudgeCommand, add_judge_arguments, add_protocol_arguments
+from judging.judges.starting import Order, estimate, start_judge
 from metadata.support.commands import WRONG_USAGE
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from judging.models import Run
-from judging.rereading import reread_plan, reread_run
+from judging.runs.rereading import reread_plan, reread_run
 from metadata.support import commands
 from metadata.support.errors import Problem, Refused
 

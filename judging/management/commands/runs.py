@@ -4,11 +4,11 @@ from django.core.management import CommandParser
 from django.db import transaction
 from django.db.models import QuerySet
 
-from judging import runs
 from judging.models import Run
-from judging.options import RunOptions
-from judging.progress import progress_of
-from judging.run_commands import RunCommand, add_limit_arguments, status_line
+from judging.runner.progress import progress_of
+from judging.runs import steering
+from judging.runs.commands import RunCommand, add_limit_arguments, status_line
+from judging.runs.options import RunOptions
 from metadata.support.commands import positive_int
 from metadata.support.errors import Problem, Refused
 
@@ -35,9 +35,9 @@ class Command(RunCommand):
             self.run_in_foreground(lambda: _go_on(run, options))
             return
         if action == "pause":
-            runs.pause_run(run.pk, "Paused at the command line.")
+            steering.pause_run(run.pk, "Paused at the command line.")
         elif action == "cancel":
-            runs.cancel_run(run.pk, "Cancelled at the command line.")
+            steering.cancel_run(run.pk, "Cancelled at the command line.")
             if run.open_batch:
                 self.follow(lambda: Run.objects.get(pk=run.pk))
         self._list(Run.objects.filter(pk=run.pk))
@@ -51,7 +51,7 @@ class Command(RunCommand):
 
 @transaction.atomic
 def _go_on(run: Run, options: dict[str, Any]) -> Run:
-    runs.change_limits(run.pk, RunOptions.picked_from(options | {"model": run.model}))
+    steering.change_limits(run.pk, RunOptions.picked_from(options | {"model": run.model}))
     if options["accept_model"]:
-        runs.accept_model(run.pk, run.new_model)
-    return runs.retry_failures(run.pk) if options["action"] == "retry" else runs.resume_run(run.pk)
+        steering.accept_model(run.pk, run.new_model)
+    return steering.retry_failures(run.pk) if options["action"] == "retry" else steering.resume_run(run.pk)

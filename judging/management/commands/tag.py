@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from judging.run_commands import RunCommand, add_run_arguments
-from judging.tagging import TagOrder, TagPlan
+from judging.datasets.tagging import TagOrder, TagPlan
+from judging.runs.commands import RunCommand, add_run_arguments
 from metadata.datasets import get_dataset
 from metadata.reviewing import provenance
 

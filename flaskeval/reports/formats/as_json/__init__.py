@@ -17,7 +17,7 @@ from flaskeval.reports.formats.as_json.values import (
 )
 from flaskeval.reports.layout import sections
 from flaskeval.reports.layout.about import program_version
-from flaskeval.reports.report import RaterFigures, Report
+from flaskeval.reports.results.report import RaterFigures, Report
 
 
 def render_json(report: Report) -> bytes:

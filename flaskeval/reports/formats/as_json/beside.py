@@ -1,7 +1,7 @@
 """A study beside another, as JSON."""
 
-from flaskeval.reports.beside_results import Beside, Pair
 from flaskeval.reports.formats.as_json.values import Json, estimate_json
+from flaskeval.reports.results.beside import Beside, Pair
 
 
 def beside_json(beside: Beside) -> Json:

@@ -1,7 +1,7 @@
 """The checks' part of the JSON."""
 
-from flaskeval.reports.check_results import CheckFigures, SystemCheck
 from flaskeval.reports.formats.as_json.values import Json, estimate_json
+from flaskeval.reports.results.checks import CheckFigures, SystemCheck
 
 
 def checks_json(checks: dict[str, CheckFigures]) -> Json:

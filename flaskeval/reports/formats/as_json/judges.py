@@ -11,8 +11,8 @@ from flaskeval.reports.formats.as_json.values import (
     score_json,
     sliced_json,
 )
-from flaskeval.reports.judge_results import AltResult, AmongJudges, Spending
-from flaskeval.reports.report import JudgeFigures, Report, StyleFigures
+from flaskeval.reports.results.judges import AltResult, AmongJudges, Spending
+from flaskeval.reports.results.report import JudgeFigures, Report, StyleFigures
 
 
 def judges_json(report: Report) -> Json:

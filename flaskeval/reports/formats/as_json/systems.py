@@ -1,8 +1,8 @@
 """The systems' part of the JSON, and the planner's."""
 
 from flaskeval.reports.formats.as_json.values import Json, score_json, sliced_json
-from flaskeval.reports.report import Report, SystemScores
-from flaskeval.reports.system_results import Plan, Ranking
+from flaskeval.reports.results.report import Report, SystemScores
+from flaskeval.reports.results.systems import Plan, Ranking
 
 
 def systems_json(report: Report) -> Json:

@@ -1,7 +1,7 @@
 """The labelers' checks of the tags, as JSON."""
 
 from flaskeval.reports.formats.as_json.values import Json, agreement_json, correlation_json, score_json
-from flaskeval.reports.tag_results import TagChecks
+from flaskeval.reports.results.tags import TagChecks
 
 
 def tags_json(checks: TagChecks) -> Json:

@@ -4,9 +4,9 @@ from django.core.management import CommandParser
 
 from annotation.studies import get_study
 from flaskeval.reports.formats.as_text import render_table
-from flaskeval.reports.judge_tables import ablation_table
-from judging.ablations import ablation_steps, estimate_ablations
-from judging.judge_commands import JudgeCommand, add_judge_arguments
+from flaskeval.reports.studies.judge_tables import ablation_table
+from judging.judges.ablations import ablation_steps, estimate_ablations
+from judging.judges.commands import JudgeCommand, add_judge_arguments
 from metadata.support.commands import RUN_UNFINISHED
 
 

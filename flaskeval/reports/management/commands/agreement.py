@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from flaskeval.reports.files import report_on_file
 from flaskeval.reports.management.reporting import ReportCommand
-from flaskeval.reports.report import Options
+from flaskeval.reports.results.report import Options
 from metadata.files.options import add_file_options, source_at
 from metadata.support.errors import Problem, Refused
 

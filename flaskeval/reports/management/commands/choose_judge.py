@@ -4,8 +4,8 @@ from django.core.management import CommandParser
 
 from annotation.studies import get_study
 from flaskeval.reports.formats.as_text import render_table
-from flaskeval.reports.judge_tables import seal_tables
-from judging.sealing import choose_judge
+from flaskeval.reports.studies.judge_tables import seal_tables
+from judging.judges.sealing import choose_judge
 from metadata.support import commands
 
 

@@ -6,11 +6,11 @@ from django.core.management import CommandError, CommandParser
 from annotation.models import Study
 from annotation.studies import get_study
 from annotation.verdicts import kind_of
-from flaskeval.reports.beside import report_beside
-from flaskeval.reports.freezing import SCORES, freeze_report, frozen_file
 from flaskeval.reports.management.reporting import ReportCommand
-from flaskeval.reports.report import Options
-from flaskeval.reports.studies import report_on_study
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.beside import report_beside
+from flaskeval.reports.studies.building import report_on_study
+from flaskeval.reports.studies.freezing import SCORES, freeze_report, frozen_file
 from metadata.support.commands import WRONG_USAGE
 from metadata.support.events import record_export
 

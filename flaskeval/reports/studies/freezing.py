@@ -1,0 +1,72 @@
+"""Keeping a report under a name, as finished files, with the scores that it rests on."""
+
+import zlib
+from dataclasses import replace
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from annotation.models import Study
+from flaskeval.reports.formats import FORMATS
+from flaskeval.reports.layout import facts
+from flaskeval.reports.models import FrozenFile, FrozenReport
+from flaskeval.reports.preferences.table import PreferenceTable
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.scores.files import scores_csv
+from flaskeval.reports.studies.building import report_and_scores
+from metadata.support.access import User
+from metadata.support.errors import Conflict, Problem, Refused
+from metadata.support.names import check_name, suggestion
+
+SCORES = "scores"
+
+
+def freeze_report(study: Study, name: str, options: Options, user: User | None = None) -> FrozenReport:
+    check_name(name, "frozen report")
+    taken = Conflict(Problem(f"A report is already frozen as '{name}', and is never replaced.", "Choose another name."))
+    if study.frozen_reports.filter(name=name).exists():
+        raise taken
+    report, table = report_and_scores(study, options)
+    if not report.verdicts:
+        raise Refused(Problem(f"There are no {report.noun} to freeze.", "Label, judge or import some first."))
+    stamp = {"Frozen": f"as {name}, on {timezone.now():%Y-%m-%d}"}
+    report = replace(report, origin=replace(report.origin, facts=report.origin.facts | stamp))
+    # Rendered before the transaction, which would keep labelers waiting.
+    files = [
+        _file(key, each.label, each.extension, each.content_type, each.render(report)) for key, each in FORMATS.items()
+    ]
+    lines = table.csv() if isinstance(table, PreferenceTable) else scores_csv(table, report.origin.scale)
+    files.append(_file(SCORES, report.noun.capitalize(), f"{report.noun}.csv", "text/csv", "".join(lines).encode()))
+    try:
+        with transaction.atomic():
+            frozen = study.frozen_reports.create(
+                name=name,
+                facts=list(facts(report).items()),
+                digest=report.origin.digest,
+                simulated=bool(report.simulated_raters),
+                frozen_by=user,
+            )
+            for file in files:
+                file.report = frozen
+                file.save()
+    except IntegrityError:
+        raise taken from None
+    return frozen
+
+
+def frozen_file(study: Study, name: str, format_name: str) -> FrozenFile:
+    """`format_name` may also be `SCORES`."""
+    frozen = study.frozen_reports.filter(name=name).first()
+    if frozen is None:
+        known = study.frozen_reports.values_list("name", flat=True)
+        raise Refused(Problem(f"No report is frozen as '{name}'.", suggestion(name, known)))
+    file = frozen.files.filter(format=format_name).first()
+    if file is None:
+        kept = ", ".join(frozen.files.values_list("format", flat=True))
+        raise Refused(Problem(f"'{name}' was not frozen as {format_name}.", f"It has {kept}."))
+    return file
+
+
+def _file(format_name: str, label: str, extension: str, content_type: str, content: bytes) -> FrozenFile:
+    packed = zlib.compress(content)
+    return FrozenFile(format=format_name, label=label, extension=extension, content_type=content_type, packed=packed)

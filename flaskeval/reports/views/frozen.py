@@ -1,0 +1,74 @@
+"""Freezing a report, the reports that were frozen, and the setting that every report follows."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.http import Http404, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from annotation.access import study_for_researcher
+from annotation.verdicts import kind_of
+from flaskeval.reports.layout.about import choices
+from flaskeval.reports.models import FrozenFile
+from flaskeval.reports.studies.freezing import freeze_report
+from flaskeval.reports.studies.settings import has_anonymous_raters, set_anonymous_raters
+from flaskeval.reports.views.address import options_from
+from metadata.support.access import SignedInRequest
+from metadata.support.errors import Refused
+from metadata.support.forms import refusals_on
+from metadata.support.pages import download, paged
+
+
+class FreezeForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Such as submitted or camera-ready. A name is used only once.")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def frozen_page(request: SignedInRequest, name: str) -> HttpResponseBase:
+    """The address holds the filters and options to freeze with, as on the report's page."""
+    study = study_for_researcher(request.user, name)
+    query = request.GET.copy()
+    query.pop("page", None)
+    try:
+        options = options_from(query)
+    except Refused as refusal:
+        context = {"study": study, "tab": "report", "problems": refusal.lines()}
+        return render(request, "reports/report_refused.html", context, status=400)
+    form = FreezeForm(request.POST if request.method == "POST" else None, label_suffix="")
+    if form.is_valid():
+        with refusals_on(form):
+            frozen = freeze_report(study, form.cleaned_data["name"], options, request.user)
+            messages.success(request, f"Frozen as {frozen.name}, with its {kind_of(study).plural}.")
+            return redirect("report-frozen", study.name)
+    files = Prefetch("files", FrozenFile.objects.defer("packed"))
+    context = {
+        "study": study,
+        "tab": "report",
+        "form": form,
+        "nouns": kind_of(study).plural,
+        "query": query.urlencode(),
+        "choices": {**choices(options, kind_of(study).plural), "Seed": options.seed}.items(),
+        "page": paged(request, study.frozen_reports.select_related("frozen_by").prefetch_related(files), 20),
+        "anonymous_raters": has_anonymous_raters(study),
+    }
+    return render(request, "reports/frozen.html", context)
+
+
+@require_safe
+def frozen_download(request: SignedInRequest, name: str, frozen: str, format_name: str) -> HttpResponseBase:
+    study = study_for_researcher(request.user, name)
+    file = FrozenFile.objects.filter(report__study=study, report__name=frozen, format=format_name).first()
+    if file is None:
+        raise Http404("No report was frozen under that name and in that format.")
+    return download(
+        [file.content], f"{study.name}-{frozen}.{file.extension}", file.content_type, "a frozen report", study
+    )
+
+
+@require_POST
+def report_settings(request: SignedInRequest, name: str) -> HttpResponseBase:
+    study = study_for_researcher(request.user, name)
+    set_anonymous_raters(study, "anonymous_raters" in request.POST)
+    messages.success(request, "Saved. Reports that are already frozen stay as they are.")
+    return redirect("report-frozen", study.name)

@@ -1,0 +1,83 @@
+"""A report's sections as the page shows them: with addresses for folds, charts and cells."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.text import slugify
+
+from flaskeval.reports.charts import CONTENT_TYPES, Drawing, draw
+from flaskeval.reports.layout import sections
+from flaskeval.reports.results.report import Options
+from flaskeval.reports.studies.cache import KeptReport
+from flaskeval.reports.tables import AnyChart, Chart, Curves, Part, Section
+from flaskeval.reports.views.address import query_of
+from flaskeval.reports.views.drill_down import Links
+
+MOST_CELLS_IN_A_FOLD = 80  # A fold with more is fetched when it is opened.
+
+
+@dataclass(frozen=True)
+class ShownChart:
+    chart: AnyChart
+    downloads: dict[str, str]  # By extension.
+
+    @cached_property
+    def drawing(self) -> Drawing | None:
+        return draw(self.chart)
+
+
+@dataclass(frozen=True)
+class ShownPart:
+    key: str
+    address: str
+    part: Part
+    charts: list[ShownChart]
+    links: Links
+
+    @property
+    def is_fetched(self) -> bool:
+        return sum(len(row.cells) for table in self.part.tables for row in table.rows) > MOST_CELLS_IN_A_FOLD
+
+    @cached_property
+    def html(self) -> str:
+        return render_to_string("reports/part.html", {"part": self.part, "charts": self.charts, "links": self.links})
+
+
+class Page:
+    """Keys come from titles and not from places, so an address outlives the arrival of another judge."""
+
+    def __init__(self, study: str, options: Options, kept: KeptReport) -> None:
+        self.study, self.query = study, query_of(options)
+        self.parts: dict[str, ShownPart] = {}
+        self.charts: dict[str, ShownChart] = {}
+        self._links = Links(study, kept.report, kept.real_names)
+        self._uses: Counter[str] = Counter()
+        self.sections: list[tuple[Section, list[ShownPart]]] = [
+            (section, [self._part(section, part) for part in section.parts]) for section in sections(kept.report)
+        ]
+
+    def _part(self, section: Section, part: Part) -> ShownPart:
+        key = self._key(f"{section.key} {part.title or 'main'}")
+        address = reverse("report-part", args=[self.study, key]) + self.query
+        self.parts[key] = ShownPart(key, address, part, [self._chart(each) for each in part.charts], self._links)
+        return self.parts[key]
+
+    def _chart(self, chart: AnyChart) -> ShownChart:
+        key = self._key(f"{type(chart).__name__} {_title(chart)}")
+        addresses = {each: reverse("report-chart", args=[self.study, key, each]) + self.query for each in CONTENT_TYPES}
+        self.charts[key] = ShownChart(chart, addresses)
+        return self.charts[key]
+
+    def _key(self, title: str) -> str:
+        key = slugify(title)[:100]
+        self._uses[key] += 1
+        return key if self._uses[key] == 1 else f"{key}--{self._uses[key]}"
+
+
+def _title(chart: AnyChart) -> str:
+    if chart.title or isinstance(chart, Chart):
+        return chart.title
+    return " ".join(table.title for table in (chart.tables[:1] if isinstance(chart, Curves) else [chart.table]))

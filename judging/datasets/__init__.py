@@ -1,0 +1,1 @@
+"""Runs that fill in a dataset: tags, reference answers and subquestions."""

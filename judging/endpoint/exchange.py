@@ -1,0 +1,52 @@
+"""What goes to a model and what can come back. Free of the openai package, which only a working process loads."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from judging.endpoint.logprobs import Token
+from judging.models import Outcome
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[dict[str, str]]
+    schema: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A completion. It is paid for, whatever its outcome."""
+
+    text: str
+    outcome: Outcome = Outcome.ANSWERED
+    detail: str = ""
+    model: str = ""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    tokens: tuple[Token, ...] = ()  # Where logprobs were asked for.
+
+
+class Remedy(Enum):
+    NONE = auto()
+    RETRY = auto()
+    WAIT = auto()
+    ADAPT = auto()
+    PAUSE = auto()
+
+
+@dataclass(frozen=True)
+class Fault:
+    """No completion came. `outcome` is what the call ends as, if the remedy does not help."""
+
+    remedy: Remedy
+    detail: str
+    outcome: Outcome = Outcome.NO_ANSWER
+    retry_after: float | None = None
+    parameter: str = ""
+    was_sent: bool = True
+
+    @property
+    def may_be_billed(self) -> bool:
+        """A request that was turned down is free. One that failed on the way may have been worked on."""
+        return self.was_sent and (self.remedy == Remedy.RETRY or self.outcome == Outcome.FILTERED)

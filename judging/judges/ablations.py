@@ -1,0 +1,82 @@
+"""The paper's ablations: one model under five protocols, and ROUGE-L, on the panel's sample."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.models import Study
+from judging.checks import CHECKS
+from judging.checks.running import run_check
+from judging.judges.starting import Order, estimate, start_judge, usual_temperature
+from judging.limits import require_scores
+from judging.models import Run
+from judging.protocols import ABLATIONS
+from judging.runs.estimates import Estimate
+from judging.runs.options import DEFAULT_CONCURRENCY
+from judging.runs.sets import spent_by, together, with_rest_of_cap
+
+BASELINE = "rouge-l"
+
+
+def ablation_names(name: str) -> list[str]:
+    """Of the set's judges, given the name of the skill-specific one."""
+    return [*(protocol.named(name) for protocol in ABLATIONS), CHECKS[BASELINE].name]
+
+
+def ablation_runs(study: Study, name: str) -> QuerySet[Run]:
+    return study.runs.filter(judge__rater__name__in=ablation_names(name)).order_by("pk")
+
+
+def estimate_ablations(study: Study, order: Order) -> Estimate:
+    require_scores(study, "the set of ablations")
+    plans = [estimate(study, each) for each in _orders(order)]
+    return together(plans, order, ablation_runs(study, order.judge_name))
+
+
+def ablation_steps(study: Study, order: Order) -> Iterator[Callable[[], Run]]:
+    """For running one after another. Each may spend what the others have left of the cap."""
+    prices = estimate_ablations(study, order).prices
+    run_check(study, BASELINE, limit=_orders(order)[0].limit)
+    for each in _orders(order):
+        others = ablation_runs(study, order.judge_name).exclude(judge__rater__name=each.name)
+        yield partial(_start, study, with_rest_of_cap(each, others, prices))
+
+
+def start_ablations(study: Study, order: Order) -> None:
+    """All at once, so they share out the cap, the calls at once and the request rate."""
+    require_scores(study, "the set of ablations")
+    orders = _orders(order)
+    plans = [estimate(study, each) for each in orders]
+    runs = ablation_runs(study, order.judge_name)
+    whole = together(plans, order, runs)
+    sharing = max(1, sum(bool(plan.calls) for plan in plans))
+    run_check(study, BASELINE, limit=orders[0].limit)
+    with transaction.atomic():
+        for each, plan in zip(orders, plans, strict=True):
+            if not plan.calls:
+                continue
+            cap = order.spending_cap
+            if cap is not None:
+                share = (plan.cost or 0) / whole.cost if whole.cost else 1 / sharing
+                cap = (
+                    spent_by(runs.filter(judge__rater__name=each.name), whole.prices)
+                    + max(0, cap - whole.spent) * share
+                )
+            at_once = max(1, (order.concurrency or DEFAULT_CONCURRENCY) // sharing)
+            rate = order.requests_per_minute and max(1, order.requests_per_minute // sharing)
+            start_judge(study, replace(each, spending_cap=cap, concurrency=at_once, requests_per_minute=rate))
+
+
+def _start(study: Study, order: Order) -> Run:
+    return start_judge(study, order).run
+
+
+def _orders(order: Order) -> list[Order]:
+    """Nothing is left to a judge's own settings, since the five must differ in their protocol alone."""
+    repeats = order.repeats or 1
+    temperature = usual_temperature(repeats) if order.temperature is None else order.temperature
+    alike = replace(order, repeats=repeats, temperature=temperature, limit=replace(order.limit, panel_sample=True))
+    return [replace(alike, name=protocol.named(order.judge_name), protocol=protocol) for protocol in ABLATIONS]

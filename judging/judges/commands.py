@@ -1,0 +1,73 @@
+"""What the commands that start a judge share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotation.models import Study
+from judging.judges.briefings import MOST_EXAMPLES
+from judging.judges.starting import Order, warnings_on
+from judging.models import Run
+from judging.runs.commands import RunCommand, add_run_arguments
+from metadata.support.commands import positive_int
+from metadata.support.errors import Problem, Refused
+
+
+def add_judge_arguments(parser: CommandParser, model_required: bool = True) -> None:
+    add = parser.add_argument
+    add("study")
+    add_run_arguments(parser, model_required)
+    add("--name", default="", metavar="JUDGE", help="in reports (default: the model's, with any other protocol)")
+    add("--repeats", type=positive_int, metavar="N", help="times to judge each response or pair (default: 1)")
+    add("--temperature", type=float, metavar="T", help="default: 0, or 1 with repeats")
+    add("--prose", action="store_true", help="do not ask for structured output")
+    add = parser.add_argument_group("part of the study").add_argument
+    add("--panel-sample", action="store_true", help="only what the panel drew, or people have scored")
+    add("--subset", default="", metavar="NAME", help="only the instances in this subset")
+    add("--first", type=positive_int, metavar="N", help="only the first N instances, in the study's random order")
+
+
+def add_protocol_arguments(parser: CommandParser) -> None:
+    add = parser.add_argument_group("protocol").add_argument
+    add("--skill-agnostic", action="store_true", help="one overall score, copied to each skill")
+    add("--no-reference", action="store_true", help="do not show the reference answer")
+    add("--no-reasons", action="store_true", help="ask for verdicts alone")
+    add("--no-levels", action="store_true", help="do not show the level descriptions")
+    add("--weighted", action="store_true", help="weight scores by their probabilities; needs logprobs")
+    add("--template", dest="template_file", metavar="FILE", help="a prompt of your own, with {placeholders}")
+    add("--guidelines", action="store_true", help="show the panel's guidelines")
+    add("--examples", type=positive_int, metavar="N", help=f"show up to {MOST_EXAMPLES} responses that people scored")
+
+
+class JudgeCommand(RunCommand):
+    def order_from(self, study: Study, options: dict[str, Any]) -> Order:
+        path = options.get("template_file")
+        order = Order.picked_from(options | {"template": "" if path is None else _template(path)})
+        for warning in warnings_on(study, order):
+            self.note(f"Warning: {warning}")
+        return order
+
+    def follow_in_turn(self, steps: Iterable[Callable[[], Run]]) -> bool:
+        """Failed calls do not stop the next run; a pause does. True if every call succeeded."""
+        is_complete = True
+        for start in steps:
+            end = self.follow(start)
+            if end.run.state != Run.State.FINISHED:
+                self.note("To go on with the whole set, run the same command again.")
+                return False
+            is_complete &= end.is_complete
+        return is_complete
+
+
+def _template(path: str) -> str:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig").strip()
+    except OSError as error:
+        raise Refused(Problem(f"Cannot be read: {error.strerror}.", "Check the path.", path)) from error
+    except UnicodeDecodeError as error:
+        raise Refused(Problem("This is not UTF-8 text.", "Save the template as UTF-8.", path)) from error
+    if not text:
+        raise Refused(Problem("The template is empty.", "It needs at least {instruction} and {response}.", path))
+    return text

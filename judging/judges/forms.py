@@ -1,0 +1,90 @@
+from collections.abc import Sequence
+from typing import Any, cast
+
+from django import forms
+
+from judging.jobs.prompt_template import COMPARING_PLACEHOLDERS, PLACEHOLDERS
+from judging.judges.briefings import MOST_EXAMPLES, ONLY_FOR_SCORES
+from judging.judges.starting import MOST_REPEATS, Order
+from judging.protocols import PROTOCOL_OPTIONS
+from judging.runs.forms import RunForm
+from judging.runs.options import LONGEST_NAME
+
+
+def _choice(label: str, help_text: str = "") -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False, help_text=help_text)
+
+
+def _placeholders(names: Sequence[str]) -> str:
+    return f"Placeholders: {', '.join(f'{{{name}}}' for name in names)}."
+
+
+class OrderForm(RunForm):
+    name = forms.CharField(max_length=LONGEST_NAME, required=False, help_text="In reports. By default, the model's.")
+
+    def order(self) -> Order:
+        return Order.picked_from(self.cleaned_data)
+
+
+class JudgeForm(OrderForm):
+    GROUPS = {
+        "Part of the study": ("panel_sample", "subset", "first"),
+        "Protocol": PROTOCOL_OPTIONS,
+        "More settings": ("repeats", "temperature"),
+    }
+
+    repeats = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=MOST_REPEATS,
+        help_text="Two or more show how well the judge agrees with itself.",
+        widget=forms.NumberInput({"placeholder": 1}),
+    )
+    temperature = forms.FloatField(required=False, min_value=0, max_value=2, help_text="By default 0; with repeats, 1.")
+
+    panel_sample = _choice("Only the panel’s sample", "What the panel drew, and whatever people have scored.")
+    subset = forms.ChoiceField(label="Only this subset", required=False)
+    first = forms.IntegerField(
+        label="Only the first instances",
+        required=False,
+        min_value=1,
+        help_text="How many, in the study’s random order.",
+    )
+
+    skill_agnostic = _choice("One overall score", "It is copied to each skill.")
+    no_reference = _choice("Without the reference")
+    no_reasons = _choice("Without reasons")
+    no_levels = _choice("Without level descriptions")
+    weighted = _choice("Weight scores by probability", "The endpoint must give logprobs.")
+    template = forms.CharField(
+        label="Your own prompt",
+        required=False,
+        widget=forms.Textarea({"rows": 5}),
+        help_text=_placeholders(PLACEHOLDERS),
+    )
+    guidelines = _choice("Show the panel’s guidelines")
+    examples = forms.IntegerField(
+        label="Scored examples",
+        required=False,
+        min_value=0,
+        max_value=MOST_EXAMPLES,
+        help_text="From people’s scores. The judge leaves their instances out.",
+    )
+
+    def __init__(self, *args: Any, subsets: Sequence[str] = (), compares: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        cast(forms.ChoiceField, self.fields["subset"]).choices = [("", "Any"), *((name, name) for name in subsets)]
+        if compares:
+            self.fields = {name: field for name, field in self.fields.items() if name not in ONLY_FOR_SCORES}
+            self.fields["template"].help_text = _placeholders(COMPARING_PLACEHOLDERS)
+            self.fields["panel_sample"].help_text = "What the panel drew, and whatever people have compared."
+
+    def clean_template(self) -> str:
+        # Browsers send CRLF, and the same prompt from a file must make the same judge.
+        return str(self.cleaned_data["template"]).replace("\r\n", "\n")
+
+    @property
+    def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        """Each with its title, and whether anything in it was filled in."""
+        groups = {title: [self[name] for name in names if name in self.fields] for title, names in self.GROUPS.items()}
+        return [(title, fields, any(field.data for field in fields)) for title, fields in groups.items()]

@@ -1,0 +1,65 @@
+"""The fields that the form of any run shares. None takes an address or a key: those are the operator's."""
+
+from typing import Any
+
+from django import forms
+
+from judging.endpoint.configuration import configured_endpoint, configured_endpoints
+from judging.parameters import REPLY_TOKENS
+from judging.runs.options import DEFAULT_CONCURRENCY, LONGEST_NAME, RANGES
+from metadata.support.errors import Refused
+
+
+def _number(kind: type[forms.IntegerField], name: str, label: str, help_text: str, default: int | str = "") -> Any:
+    lowest, highest = RANGES[name]
+    widget = forms.NumberInput({"placeholder": default})
+    return kind(label=label, required=False, min_value=lowest, max_value=highest, help_text=help_text, widget=widget)
+
+
+class LimitsForm(forms.Form):
+    """What can change while a run is under way."""
+
+    input_price = _number(forms.FloatField, "input_price", "Input price", "Of a million tokens, in your currency.")
+    output_price = _number(forms.FloatField, "output_price", "Output price", "Of a million tokens.")
+    spending_cap = _number(forms.FloatField, "spending_cap", "Spending cap", "The run pauses before it spends more.")
+    concurrency = _number(
+        forms.IntegerField, "concurrency", "Calls at once", "Use 1 for a small local server.", DEFAULT_CONCURRENCY
+    )
+    requests_per_minute = _number(
+        forms.IntegerField, "requests_per_minute", "Requests a minute", "Across all workers.", "No limit"
+    )
+    max_tokens = _number(
+        forms.IntegerField, "max_tokens", "Longest reply, in tokens", "Raise it if replies are cut off.", REPLY_TOKENS
+    )
+    batch = forms.BooleanField(
+        required=False, label="Use the Batch API", help_text="Half the price, and results within a day."
+    )
+
+    @property
+    def limits(self) -> list[forms.BoundField]:
+        return [self[name] for name in LimitsForm.base_fields]
+
+    @property
+    def has_limits(self) -> bool:
+        return any(field.data for field in self.limits)
+
+
+class RunForm(LimitsForm):
+    """A job's form extends this, and shows it with judging/model_fields.html and judging/limit_fields.html."""
+
+    model = forms.CharField(max_length=LONGEST_NAME, help_text="As the endpoint names it.")
+    endpoint = forms.ChoiceField(required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        try:
+            self.endpoints = list(configured_endpoints()) or [configured_endpoint().name]
+            self.endpoint_problem = ""
+        except Refused as refusal:
+            self.endpoints, self.endpoint_problem = [], refusal.problems[0].message
+        self.fields["endpoint"] = forms.ChoiceField(required=False, choices=[(name, name) for name in self.endpoints])
+
+    @property
+    def own_fields(self) -> list[forms.BoundField]:
+        """Those that a job's form adds."""
+        return [field for field in self if field.name not in RunForm.base_fields]

@@ -1,0 +1,202 @@
+"""Reading a run's stored replies again, as after a mend to the parser. No endpoint is needed and nothing is sent."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from shlex import quote
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Case, Q, QuerySet, When
+
+from annotation.models import Score
+from judging.endpoint.configuration import storable
+from judging.jobs import JOBS, comparing
+from judging.jobs.base import Job, Request
+from judging.models import Call, Judge, Outcome, Run, StyleScore, StyleTest
+from judging.runner import leases
+from judging.runner.progress import current_calls
+from judging.verdicts import Unreadable
+from metadata.support.errors import Problem, Refused
+from metadata.support.events import Did, record
+from metadata.support.plans import Plan
+
+CALLS_AT_ONCE = 100
+
+
+@dataclass
+class Reread:
+    replies: int = 0
+    recovered: int = 0
+    scores_changed: int = 0
+    withdrawn: int = 0
+    still_unreadable: int = 0
+    passed_over: int = 0
+    results: str = "scores"
+    outdated: int = field(default=0, compare=False)  # Stored results that were changed or removed.
+
+    def __str__(self) -> str:
+        said = (
+            f"Replies read again: {self.replies:,}. Now readable: {self.recovered:,}. "
+            f"{self.results.capitalize()} changed: {self.scores_changed:,}. "
+            f"No longer readable, so their {self.results} are removed: {self.withdrawn:,}. "
+            f"Still unreadable: {self.still_unreadable:,}."
+        )
+        why = "since their prompt has changed or they need logprobs, which are not stored"
+        return f"{said} Passed over, {why}: {self.passed_over:,}." if self.passed_over else said
+
+
+def reread_plan(run: Run) -> Plan:
+    """Its counts are empty if no stored result would be lost, and then nobody needs to be asked."""
+    tally = reread_run(run.pk, dry_run=True)
+    goes = {
+        f"{tally.results} that get another value": tally.scores_changed,
+        f"{tally.results} whose reply is no longer readable": tally.outdated - tally.scores_changed,
+    }
+    export = f"export_study {quote(run.study.name)} FILE" if run.study else ""
+    return Plan("Replace", f"the {tally.results} of run", str(run.pk), goes, ["The replies stay."], export=export)
+
+
+def reread_run(run_id: int, *, dry_run: bool = False) -> Reread:
+    """Scores follow the new reading. A stored text, such as a rewrite, stays: scores may rest on it."""
+    run = Run.objects.get(pk=run_id)
+    _check_at_rest(run)
+    job, stored = JOBS[run.job](run), _stored_scores(run)
+    tally = Reread(results="verdicts" if run.job == comparing.NAME else "scores")
+    wanted = Q(state=Call.State.FAILED, outcome=Outcome.UNREADABLE)
+    if stored:
+        wanted |= Q(state=Call.State.DONE)
+    calls = current_calls().filter(wanted, run=run, transcript__isnull=False).select_related("transcript")
+    after, entry = 0, None
+    while some := list(calls.filter(pk__gt=after).order_by("pk")[:CALLS_AT_ONCE]):
+        after = some[-1].pk
+        # Outside the transaction, so that labelers do not wait for the parser.
+        readings = _read(job, some, tally)
+        with transaction.atomic():
+            _check_at_rest(leases.locked_run(run_id))
+            unchanged = set(calls.filter(pk__in=[call.pk for call in some]).values_list("pk", "state"))
+            _save(job, stored, [pair for pair in readings if (pair[0].pk, pair[0].state) in unchanged], tally)
+            if dry_run:
+                transaction.set_rollback(True)
+            elif tally.outdated:
+                entry = entry or record(Did.DELETED, f"{tally.results} of run {run.pk}", study=run.study)
+                entry.detail = f"Changed or removed on reading its replies again: {tally.outdated:,}"
+                entry.save()
+    return tally
+
+
+def _check_at_rest(run: Run) -> None:
+    if run.state == Run.State.RUNNING:
+        raise Refused(Problem("This run is under way.", "Pause it or let it end, then read its replies again."))
+
+
+def _read(job: Job, calls: Sequence[Call], tally: Reread) -> list[tuple[Call, Any]]:
+    """Each call with its result, or with the Unreadable that says why it has none."""
+    requests: dict[int, Request] = {}
+    for structured, alike in groupby(calls, lambda call: "response_format" in call.transcript.parameters):
+        requests |= job.requests(list(alike), structured)
+    readings = []
+    for call in (call for call in calls if call.pk in requests):
+        request = requests[call.pk]
+        # A response without scores can be replaced, and a reply about the old text must not score the new one.
+        is_stale = call.state == Call.State.FAILED and request.prompt.messages != call.transcript.messages
+        if is_stale or request.needs_logprobs:
+            tally.passed_over += 1
+            continue
+        try:
+            readings.append((call, request.read(call.transcript.reply)))
+        except Unreadable as why:
+            readings.append((call, why))
+    return readings
+
+
+@dataclass(frozen=True)
+class _Scores:
+    rows: QuerySet[Any]
+    repeat: str
+
+    def of(self, calls: Sequence[Call]) -> dict[int, dict[int, Any]]:
+        return _by_call(
+            calls,
+            self.rows.filter(response__in={call.response_id for call in calls}),
+            lambda call: (call.response_id, call.repeat),
+            lambda row: (row.response_id, getattr(row, self.repeat)),
+        )
+
+    def differ(self, old: Any, new: Any) -> bool:
+        return bool(old.value != new.value)
+
+    def remove(self, rows: Sequence[Any]) -> None:
+        self.rows.filter(pk__in=[row.pk for row in rows]).delete()
+
+
+@dataclass(frozen=True)
+class _Verdicts:
+    judge: Judge
+
+    def of(self, calls: Sequence[Call]) -> dict[int, dict[int, Any]]:
+        rows = self.judge.verdicts.filter(pair__in={call.pair_id for call in calls})
+        return _by_call(
+            calls,
+            rows.annotate(first=Case(When(a_first=True, then="pair__response_a"), default="pair__response_b")),
+            lambda call: (call.pair_id, call.response_id, call.repeat),
+            lambda row: (row.pair_id, row.first, row.repeat),
+        )
+
+    def differ(self, old: Any, new: Any) -> bool:
+        return bool(old.winner != new.winner)
+
+    def remove(self, rows: Sequence[Any]) -> None:
+        comparing.withdraw(rows)
+
+
+def _by_call(
+    calls: Sequence[Call], rows: Iterable[Any], of_call: Callable[[Call], object], of_row: Callable[[Any], object]
+) -> dict[int, dict[int, Any]]:
+    """By call id, then by criterion. A row is a call's if they have the same subject."""
+    found: dict[object, dict[int, Any]] = {}
+    for row in rows:
+        found.setdefault(of_row(row), {})[row.criterion_id] = row
+    return {call.pk: found.get(of_call(call), {}) for call in calls}
+
+
+def _stored_scores(run: Run) -> _Scores | _Verdicts | None:
+    if judge := Judge.objects.filter(run=run).first():
+        if run.job == comparing.NAME:
+            return _Verdicts(judge)
+        return _Scores(Score.objects.filter(rater=judge.pk, criterion__item__retired=False), "run")
+    if test := StyleTest.objects.filter(run=run).first():
+        return _Scores(StyleScore.objects.filter(test=test, criterion__item__retired=False), "repeat")
+    return None
+
+
+def _save(job: Job, stored: _Scores | _Verdicts | None, readings: Sequence[tuple[Call, Any]], tally: Reread) -> None:
+    scores = stored.of([call for call, _ in readings]) if stored else {}
+    results: list[Any] = []
+    outdated: list[Any] = []
+    for call, result in readings:
+        tally.replies += 1
+        had = scores.get(call.pk, {}) if call.state == Call.State.DONE else {}
+        if isinstance(result, Unreadable):
+            tally.withdrawn += call.state == Call.State.DONE
+            tally.still_unreadable += call.state == Call.State.FAILED
+            outdated += had.values()
+            _mark(call, Call.State.FAILED, Outcome.UNREADABLE, storable(str(result)))
+        elif call.state == Call.State.FAILED:
+            tally.recovered += 1
+            results.append(result)
+            _mark(call, Call.State.DONE, Outcome.ANSWERED, "")
+        elif stored:
+            changed = [new for new in result if (old := had.get(new.criterion_id)) and stored.differ(old, new)]
+            tally.scores_changed += len(changed)
+            outdated += (had[new.criterion_id] for new in changed)
+            results.append(changed)
+    tally.outdated += len(outdated)
+    if stored:
+        stored.remove(outdated)
+    job.store(results)
+
+
+def _mark(call: Call, state: str, outcome: str, detail: str) -> None:
+    if (call.state, call.detail) != (state, detail):
+        Call.objects.filter(pk=call.pk).update(state=state, outcome=outcome, detail=detail)

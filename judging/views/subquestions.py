@@ -1,0 +1,136 @@
+"""A dataset's subquestions: drafting, importing and reviewing them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Exists, OuterRef, Q
+from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from judging.datasets.drafting import DraftOrder, estimate_drafting, start_drafting
+from judging.jobs.subquestions import NAME
+from judging.runs.forms import RunForm
+from judging.runs.on_datasets import confirm_or_start, runs_of
+from metadata.api.access import dataset_to_change, dataset_to_read
+from metadata.files import Source
+from metadata.models import Instance, Subquestion
+from metadata.subquestions import editing
+from metadata.subquestions.tables import import_subquestions, subquestion_lines
+from metadata.support.access import SignedInRequest
+from metadata.support.errors import Refused
+from metadata.support.pages import download, paged, refusals_as_messages
+from metadata.uploads.staging import check_size
+from metadata.views import CONTENT_TYPES
+
+_OWN = Subquestion.objects.filter(instance=OuterRef("pk"))
+_ANY, _WAITING = Q(Exists(_OWN)), Q(Exists(_OWN.filter(approved=False)))
+STATES = {
+    "waiting": ("To review", _WAITING),
+    "approved": ("Approved", _ANY & ~_WAITING),
+    "none": ("Without any", ~_ANY),
+}
+
+
+class DraftForm(RunForm):
+    subset = forms.ChoiceField(required=False, help_text="Instances that have subquestions are passed over.")
+
+    def __init__(self, data: QueryDict | None, subsets: list[str], chosen: str) -> None:
+        super().__init__(data, initial={"subset": chosen})
+        choices = [("", "All instances"), *((name, name) for name in subsets)]
+        self.fields["subset"].choices = choices  # type: ignore[attr-defined]
+        if not subsets:
+            del self.fields["subset"]
+
+    def order(self) -> DraftOrder:
+        return DraftOrder.picked_from(self.cleaned_data)
+
+
+def subquestions_page(request: SignedInRequest, name: str) -> HttpResponse:
+    dataset = dataset_to_read(request.user, name)
+    subsets = editing.subsets_of(dataset)
+    subset = request.GET["subset"] if request.GET.get("subset") in subsets else ""
+    form = DraftForm(request.POST if request.method == "POST" else None, subsets, subset)
+    if answer := confirm_or_start(
+        request,
+        dataset,
+        "subquestions",
+        form,
+        lambda: form.order().title,
+        lambda: estimate_drafting(dataset, form.order()),
+        lambda: start_drafting(dataset, form.order()),
+    ):
+        return answer
+    instances = editing.instances_of_subset(dataset, subset)
+    counts = instances.aggregate(**{key: Count("pk", filter=which) for key, (_, which) in STATES.items()})
+    state = request.GET["show"] if request.GET.get("show") in STATES else next(filter(counts.get, STATES), "none")
+    shown = instances.filter(STATES[state][1])
+    # Reviewed instances leave this list, so a numbered next page would skip as many as were reviewed.
+    after = request.GET.get("after", "")
+    if after.isascii() and after.isdecimal() and len(after) < 10:
+        shown = shown.filter(position__gt=after)
+    page = paged(request, shown.prefetch_related("subquestions"), 20)
+    context = {
+        **{"dataset": dataset, "tab": "subquestions", "form": form, "subsets": subsets, "subset": subset},
+        "states": [(key, label, counts[key]) for key, (label, _) in STATES.items()],
+        "state": state,
+        "counts": counts,
+        "cards": [_card(instance, list(instance.subquestions.all())) for instance in page],
+        "next_after": page[-1].position if page.has_next() else None,
+        "runs": runs_of(dataset, NAME),
+    }
+    return render(request, "judging/subquestions.html", context)
+
+
+@require_POST
+def save_card(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
+    """Answers with the card alone, which the page's script puts in the old one's place."""
+    dataset = dataset_to_change(request.user, name)
+    instance, post = get_object_or_404(dataset.instances, pk=pk), request.POST
+    typed = [
+        editing.Entry(skill, text, "approve" in post or str(index) in post.getlist("approved"))
+        for index, (skill, text) in enumerate(zip(post.getlist("skill"), post.getlist("text"), strict=False))
+        if text.strip()
+    ]
+    try:
+        card = _card(instance, editing.set_subquestions(instance, typed, post.get("version", ""))) | {"saved": True}
+    except Refused as refusal:
+        problems = [f"{problem.message} {problem.cure}" for problem in refusal.problems]
+        unsaved = [Subquestion(**entry._asdict()) for entry in typed]
+        card = _card(instance, unsaved) | {"version": post.get("version", ""), "problems": problems}
+    return render(request, "judging/subquestion_card.html", {"dataset": dataset, "card": card})
+
+
+@require_POST
+def upload(request: SignedInRequest, name: str) -> HttpResponse:
+    dataset_to_change(request.user, name)
+    with refusals_as_messages(request):
+        if (file := request.FILES.get("file")) is None:
+            raise Refused("Choose a file.")
+        check_size([file])
+        options = {option: option in request.POST for option in ("approve", "replace")}
+        outcome = import_subquestions(Source(file.name or "", file.read()), name, **options)
+        messages.success(request, " ".join([str(outcome), *outcome.notes]))
+    return redirect("subquestions", name)
+
+
+def table(request: SignedInRequest, name: str, file_format: str) -> HttpResponseBase:
+    dataset = dataset_to_read(request.user, name)
+    if file_format not in CONTENT_TYPES:
+        raise Http404
+    lines = subquestion_lines(dataset, file_format)
+    return download(
+        lines, f"{name}-subquestions.{file_format}", CONTENT_TYPES[file_format], f"the subquestions of '{name}'"
+    )
+
+
+def _card(instance: Instance, rows: Sequence[Subquestion]) -> dict[str, Any]:
+    spare = editing.MOST_PER_INSTANCE - len(rows) if instance.skills else 0
+    return {
+        "instance": instance,
+        "rows": [*rows, *(Subquestion(skill=instance.skills[0]) for _ in range(spare))],
+        "version": editing.version_of(rows),
+        "is_approved": rows and all(each.approved and each.pk for each in rows),
+    }
