@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import threading
 import time
 import traceback
 from contextvars import ContextVar
@@ -12,6 +13,7 @@ from urllib.parse import unquote
 OUR_LOGGERS = ("flaskeval", "judging", "annotation", "metadata")
 LEVELS = ("debug", "info", "warning", "error")
 HIDDEN = "[hidden]"
+REPEAT_SECONDS = 60
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
@@ -35,7 +37,8 @@ def configuration(level: str) -> dict[str, Any]:
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"safe": {"()": Formatter}},
-        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
+        "filters": {"outages": {"()": OutageRepeats}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe", "filters": ["outages"]}},
         "root": {"handlers": ["stderr"], "level": "ERROR" if level == "error" else "WARNING"},
         "loggers": {
             **{name: {"level": level.upper() or "NOTSET"} for name in OUR_LOGGERS},
@@ -51,6 +54,29 @@ def log_as_a_server() -> None:
     """A server's default level is INFO. Other commands say what they do themselves."""
     for logger in map(logging.getLogger, OUR_LOGGERS):
         logger.setLevel(logger.level or logging.INFO)
+
+
+class OutageRepeats(logging.Filter):
+    """Whatever waits for the database tries several times a second. Its warning is let through once a minute."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno != logging.WARNING or not isinstance(record.args, tuple):
+            return True
+        from django.db import Error
+
+        if not any(isinstance(argument, Error) for argument in record.args):
+            return True
+        message, now = record.getMessage(), record.created
+        with self._lock:
+            self._said = {said: when for said, when in self._said.items() if now - when < REPEAT_SECONDS}
+            is_news = message not in self._said
+            self._said.setdefault(message, now)
+        return is_news
 
 
 class Formatter(logging.Formatter):

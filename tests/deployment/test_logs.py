@@ -101,3 +101,17 @@ def test_each_change_of_a_runs_state_is_logged_once_it_is_committed(caplog, log,
         f"Run {run.pk} paused (tagging, model 'm'). Paused\\nby someone.",
         f"Run {run.pk} finished (tagging, model 'm').",
     ]
+
+
+def test_a_wait_for_the_database_is_logged_once_a_minute():
+    [name] = logs.configuration("")["handlers"]["stderr"]["filters"]
+    repeats = logs.configuration("")["filters"][name]["()"]()
+
+    def passes(second, run=1, cause=None):
+        fields = {"levelno": logging.WARNING, "created": second, "msg": "Run %s waits: %s"}
+        return repeats.filter(logging.makeLogRecord(fields | {"args": (run, cause or OperationalError("away"))}))
+
+    assert [second for second in range(150) if passes(second)] == [0, 60, 120]
+    assert passes(150, run=2)
+    assert passes(150, cause=OperationalError("too many clients"))
+    assert all(passes(second, cause="another matter") for second in (150, 151))
