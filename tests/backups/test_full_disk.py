@@ -188,3 +188,18 @@ def test_the_judge_command_gives_up_on_a_disk_that_stays_full(study, standin, fu
         call_command("judge", "study", "--model", "model", "--concurrency", "1")
     assert "The disk is still full" in capsys.readouterr().err
     assert len(standin.requests) == 1
+
+
+@pytest.mark.parametrize("arguments", [("add_user", "new", "--role", "admin"), ("change_user", "old", "--disable")])
+def test_a_command_reports_nothing_that_the_commit_then_refuses(arguments, monkeypatch, capsys):
+    def no_room():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    call_command("add_user", "old", "--role", "labeler")
+    capsys.readouterr()
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "commit", no_room)
+        with pytest.raises(CommandError, match="disk is full"):
+            call_command(*arguments)
+    connection.rollback()
+    assert capsys.readouterr().out == ""

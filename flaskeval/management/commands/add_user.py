@@ -12,17 +12,29 @@ from metadata.support.errors import Problem, Refused
 
 
 class Command(commands.Command):
-    help = "Add a user, and print a one-time sign-in link or an API token.\nFor a user who exists, it gives a new one."
+    help = (
+        "Add a user, and print a one-time sign-in link or an API token. For a user who exists, it gives a new one. "
+        "The link starts with FLASKEVAL_URL: set that if the site is not at http://127.0.0.1:8000."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", metavar="NAME")
-        parser.add_argument("--role", required=True, choices=User.Role.values)
+        parser.add_argument("name", metavar="NAME", help="letters, digits and @ . + - _")
+        parser.add_argument(
+            "--role",
+            required=True,
+            choices=User.Role.values,
+            help="a labeler scores, a researcher runs studies, an admin also loads data and manages people",
+        )
         parser.add_argument("--password-stdin", action="store_true", help="read a password from standard input")
         parser.add_argument("--token", action="store_true", help="print a new API token, and nothing else")
 
-    @transaction.atomic
     def handle(self, *, name: str, role: str, password_stdin: bool, token: bool, **_: Any) -> None:
         password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
+        # Printed after the commit, which a full disk can still refuse.
+        self.stdout.write(self._way_in(name, role, password, token))
+
+    @transaction.atomic
+    def _way_in(self, name: str, role: str, password: str | None, token: bool) -> str:
         user = User.objects.filter(username=name).first()
         if user is None:
             user = add_user(name, role, password)
@@ -33,9 +45,8 @@ class Command(commands.Command):
             set_password(user, password)
 
         if token:
-            self.stdout.write(issue_token(user))
-        elif password_stdin:
-            self.stdout.write(f"{name} ({role}) can sign in with that password.")
-        else:
-            site = settings.FLASKEVAL_URL or "http://127.0.0.1:8000"
-            self.stdout.write(f"{name} ({role}) can sign in once at {site}{issue_sign_in_link(user)}")
+            return issue_token(user)
+        if password is not None:
+            return f"{name} ({role}) can sign in with that password."
+        site = settings.FLASKEVAL_URL or "http://127.0.0.1:8000"
+        return f"{name} ({role}) can sign in once at {site}{issue_sign_in_link(user)}"
