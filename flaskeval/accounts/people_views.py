@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from flaskeval.accounts.invitations.crowd import crowd_links_known_to
 from flaskeval.accounts.models import User
 from flaskeval.accounts.standing import change_user
 from flaskeval.accounts.throttle import WINDOW, unlock_user, wrong_tries
@@ -52,6 +53,7 @@ def person_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "form": RoleForm(initial={"role": person.role}),
         "wrong_tries": wrong_tries(person),
         "minutes": WINDOW.seconds // 60,
+        "crowd_links": crowd_links_known_to(person),
         "seats": person.raters.filter(on_panel=True).select_related("study").order_by("study__name"),
     }
     return render(request, "accounts/person.html", context)

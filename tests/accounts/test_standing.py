@@ -148,3 +148,15 @@ def test_the_command_unlocks_and_says_what_is_wrong(owner, client):
         call_command("change_user", "ownr", "--disable")
     with pytest.raises(CommandError, match="Give --role"):
         call_command("change_user", "owner")
+
+
+def test_a_crowd_link_outlives_its_maker_and_their_page_says_so(study, owner, outsider, admin, client_of):
+    def warns_of(user):
+        return f"/studies/{study.name}/panel/invite/" in client_of(admin).get(f"/accounts/people/{user.pk}/").text
+
+    link = set_crowd_link(study)
+    change_user(owner, disabled=True)
+    assert join_crowd(link, "participant-1").is_active
+    assert (warns_of(owner), warns_of(outsider)) == (True, False)
+    set_crowd_link(study, is_on=False)
+    assert not warns_of(owner)

@@ -42,6 +42,13 @@ def crowd_link_at(secret: str) -> CrowdLink | None:
         return None
 
 
+def crowd_links_known_to(user: User) -> QuerySet[CrowdLink]:
+    """Those that still take people in. A link is its study's: recruiting goes on whoever leaves the team."""
+    links = CrowdLink.objects.filter(is_on=True).exclude(study__panel__state=Panel.State.CLOSED)
+    known = links if user.is_admin else links.filter(study__researchers=user)
+    return known.select_related("study").order_by("study__name")
+
+
 def participants(study: Study) -> QuerySet[Rater]:
     return study.raters.exclude(participant_id="")
 
