@@ -27,7 +27,8 @@ from metadata.support.forms import refusals_on
 
 def home(request: SignedInRequest) -> HttpResponse:
     seats, studies = seats_of(request.user), with_progress(studies_of(request.user))
-    return render(request, "annotation/home.html", {"seats": seats, "studies": studies})
+    context = {"seats": seats, "studies": studies, "has_dataset": Dataset.objects.exists}
+    return render(request, "annotation/home.html", context)
 
 
 class StudyForm(forms.Form):

@@ -115,7 +115,7 @@ def holds_preferences(source: Source) -> bool:
 def read_preferences(source: Source) -> PreferenceFile:
     """A judge that has a row for each order of a pair gets one verdict from the two."""
     if source.wide:
-        raise source.refusal("A table of preferences has one row for each verdict.", "Leave out --wide.")
+        raise source.refusal("A table of preferences has one row for each verdict.", "Choose no layout (--wide).")
     table = VerdictTable(source, COLUMNS, LAYOUTS)
     own: dict[str, Parser] = dict.fromkeys(("system_a", "system_b"), table.required_name)
     own |= dict.fromkeys(("winner", "when_a_first", "when_b_first"), cells.name)

@@ -7,6 +7,7 @@ from django.forms import BaseForm
 from django.forms.renderers import TemplatesSetting
 
 from metadata.support.errors import Refused
+from metadata.support.wording import for_page
 
 
 class Renderer(TemplatesSetting):
@@ -21,4 +22,4 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
         yield
     except Refused as refusal:
         for line in refusal.lines():
-            form.add_error(None, line)
+            form.add_error(None, for_page(line))

@@ -18,6 +18,7 @@ from metadata.support.access import SignedInRequest
 from metadata.support.errors import Problem, Refused
 from metadata.support.forms import refusals_on
 from metadata.support.pages import as_file
+from metadata.support.wording import for_page
 from metadata.uploads import staging
 from metadata.uploads.forms import MOST_HEADINGS, ReadingForm
 from metadata.uploads.preview import Onlooker, Result, summary
@@ -155,14 +156,19 @@ def _make_preview(
     found: dict[str, Any]
     try:
         found = {**summary(destination.load(files, options, True, onlooker)), "problems": []}
+        found["notes"] = [for_page(note) for note in found["notes"]]
     except Refused as refusal:
-        found = summary([]) | {"problems": [asdict(problem) for problem in refusal.problems]}
+        found = summary([]) | {"problems": [_problem_for_page(problem) for problem in refusal.problems]}
     progress.step("Preparing the preview")
     understood = [
         onlooker.understood(source, kind) | {"size": len(source.data), "reading": reading}
         for (kind, source), reading in zip(files, readings, strict=True)
     ]
     staged.save_preview(found | {"options": options, "files": understood})
+
+
+def _problem_for_page(problem: Problem) -> dict[str, Any]:
+    return asdict(problem) | {"message": for_page(problem.message), "cure": for_page(problem.cure)}
 
 
 def _files(staged: staging.Staged, readings: Sequence[Mapping[str, Any]]) -> Files:

@@ -66,6 +66,14 @@ def test_preview_adjust_and_confirm(client_of, admin, waiting):
     assert "Nothing would change" in choose(client).text
 
 
+def test_the_preview_names_its_own_controls_and_no_options_of_commands(client_of, admin):
+    client = client_of(admin)
+    assert "use “Convert line breaks”.</li>" in choose(client).text
+    page = choose(client, responses=b"instance,says\n1,Tea\n")
+    assert "say which it is (under “Change how this file is read”)." in page.text
+    assert "--map" not in page.text
+
+
 def test_settings_that_were_not_previewed_are_not_stored(client_of, admin):
     client = client_of(admin)
     assert "settings had changed" in press(client, choose(client), "confirm", system="other").text
@@ -209,3 +217,12 @@ def test_mapping_a_column_of_scores_in_a_browser(page_of, owner, study):
     page.get_by_role("button", name="Store").click()
     page.get_by_text("Scores: 1 added").wait_for()
     assert Score.objects.values_list("rater__name", "value").get() == ("rater-1", 4)
+
+
+def test_an_empty_site_leads_its_admin_to_an_upload_and_then_to_a_study(client_of, admin):
+    client = client_of(admin)
+    assert f'href="{START}"' in client.get("/").text
+    press(client, choose(client), "confirm")
+    page = client.get("/").text
+    assert f'href="{START}"' not in page
+    assert "Make a study</a>" in page

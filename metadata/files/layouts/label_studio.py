@@ -38,7 +38,10 @@ def label_studio(records: Records, reading: Reading) -> Records:
     if task_ids:
         reading.absorbed.add("id")
     elif not reading.source.columns.keys() & {"id", "instance"}:
-        reading.note("'id' was taken for the instance, but may be Label Studio's own number for the task (see --map).")
+        reading.note(
+            "'id' was taken for the instance, but may be Label Studio's own number for the task. "
+            "If so, say which column is the instance (--map instance=HEADING)."
+        )
     return _records(kept if scoring else rows, scoring, task_ids, reading)
 
 

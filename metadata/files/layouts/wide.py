@@ -67,7 +67,7 @@ def wide_scores(records: Records, reading: Reading) -> Records:
         return iter(rows)
     by_skill = wide == "skills" or (not wide and not places["skill"] and (has_rater or names_a_skill))
     if not by_skill and has_rater:
-        cure = "Choose --wide skills, or leave the rater column out (--map rater=)."
+        cure = "Read it as a column for each skill (--wide skills), or leave the rater column out (--map rater=)."
         raise reading.source.refusal("The table names its raters already.", cure)
     if not headings:
         cure = "Name the columns that hold them (--map score=A,B,C)."
@@ -77,7 +77,7 @@ def wide_scores(records: Records, reading: Reading) -> Records:
     reading.absorbed.update(headings)
     if not chosen:
         reading.note(
-            f"these columns were taken for {column}s: {listing(headings, 30)}. Name others with --map score=A,B."
+            f"these columns were taken for {column}s: {listing(headings, 30)}. You can name others (--map score=A,B)."
         )
     while rows and _is_summary(rows[-1], reading):
         reading.note(f"line {rows.pop()[0]} sums up the others, and was left out.")
