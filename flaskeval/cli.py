@@ -3,13 +3,14 @@
 import io
 import os
 import sys
+from difflib import get_close_matches
 from importlib.metadata import version
 
+from flaskeval.overview import SUMMARIES, overview
 from flaskeval.starting import loading_code
 from metadata.support.disk import refusing_when_full
 from metadata.support.errors import Refused
 
-OUR_APPS = ("flaskeval", "judging", "annotation", "metadata")
 USAGE_ERROR = 2
 
 
@@ -18,6 +19,16 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Exports are UTF-8 whatever the locale, and their line ends are their own.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        print(version("flaskeval"))
+    elif arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(overview())
+    else:
+        _run(arguments)
+
+
+def _run(arguments: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "flaskeval.settings"
 
     import django
@@ -26,17 +37,11 @@ def main() -> None:
 
     from flaskeval.deployment.outages import database_outage
 
-    arguments = sys.argv[1:]
-    if arguments == ["--version"]:
-        print(version("flaskeval"))
-        return
     with loading_code():
         django.setup()
-    if arguments in ([], ["help"], ["--help"], ["-h"]):
-        print(_overview(get_commands()))
-        return
     if arguments[0] not in {*get_commands(), "help"}:
-        print(f"There is no command '{arguments[0]}'.\n\n{_overview(get_commands())}", file=sys.stderr)
+        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(arguments[0], SUMMARIES, n=1))
+        print(f"There is no command '{arguments[0]}'.{guess} `flaskeval --help` lists them all.", file=sys.stderr)
         sys.exit(USAGE_ERROR)
     try:
         with refusing_when_full():
@@ -59,20 +64,3 @@ def _drop_unwritable_output() -> None:
         sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _overview(commands: dict[str, str]) -> str:
-    from django.core.management import load_command_class
-
-    lines = [
-        f"  {name:<18}{load_command_class(app, name).help.splitlines()[0]}"
-        for name, app in sorted(commands.items())
-        if app.startswith(OUR_APPS)
-    ]
-    return "\n".join(
-        [
-            "usage: flaskeval COMMAND [options]\n",
-            *lines,
-            "\n`flaskeval COMMAND --help` gives a command's options. Django's own commands, such as migrate, work too.",
-        ]
-    )

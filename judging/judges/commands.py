@@ -17,7 +17,7 @@ from metadata.support.errors import Problem, Refused
 
 def add_judge_arguments(parser: CommandParser, model_required: bool = True) -> None:
     add = parser.add_argument
-    add("study")
+    add("study", metavar="STUDY", help="the study's name")
     add_run_arguments(parser, model_required)
     add("--name", default="", metavar="JUDGE", help="in reports (default: the model's, with any other protocol)")
     add("--repeats", type=positive_int, metavar="N", help="times to judge each response or pair (default: 1)")

@@ -9,7 +9,7 @@ from metadata.support.commands import Command
 
 class ImportCommand(Command):
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--dataset", required=True, metavar="D")
+        parser.add_argument("--dataset", required=True, metavar="D", help="the dataset's name")
         add_file_options(parser)
         parser.add_argument("--dry-run", action="store_true", help="check and count, but store nothing")
 

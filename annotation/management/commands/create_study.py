@@ -20,8 +20,8 @@ class Command(commands.Command):
     help = "Make a study of a dataset's systems. With labelers, it is open for labeling at once."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
-        parser.add_argument("--dataset", required=True)
+        parser.add_argument("study", metavar="STUDY", help="a name for the new study")
+        parser.add_argument("--dataset", required=True, help="the dataset's name")
         parser.add_argument("--systems", type=comma_list, default=[], metavar="A,B", help="default: all")
         parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
         parser.add_argument(

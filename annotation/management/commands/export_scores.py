@@ -12,8 +12,8 @@ class Command(commands.Command):
     lines = staticmethod(export_scores)
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
-        parser.add_argument("--format", choices=list(WRITERS), default="csv")
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
+        parser.add_argument("--format", choices=list(WRITERS), default="csv", help="default: %(default)s")
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *, study: str, format: str, output: str | None, **_: Any) -> None:

@@ -16,7 +16,7 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", help=f"columns: {self.columns}")
-        parser.add_argument("--study", required=True)
+        parser.add_argument("--study", required=True, help="the study's name")
         add_file_options(parser, scores=True)
         parser.add_argument("--dry-run", action="store_true", help="check and count, but store nothing")
 

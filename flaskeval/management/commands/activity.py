@@ -16,14 +16,16 @@ class Command(commands.Command):
     help = "Show the audit log, newest first: who imported, exported, excluded, deleted or erased what."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--did", choices=Event.Did.values)
-        parser.add_argument("--actor", metavar="NAME")
+        parser.add_argument("--did", choices=Event.Did.values, help="only this action")
+        parser.add_argument("--actor", metavar="NAME", help="only what this person did")
         parser.add_argument("--study", help="it may have been deleted")
-        parser.add_argument("--search", dest="q", metavar="TEXT")
-        parser.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
-        parser.add_argument("--until", type=date.fromisoformat, metavar="YYYY-MM-DD")
+        parser.add_argument("--search", dest="q", metavar="TEXT", help="only entries that hold this text")
+        parser.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="from this day")
+        parser.add_argument(
+            "--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="up to and including this day"
+        )
         parser.add_argument("--limit", type=commands.positive_int, metavar="N", help="default: all")
-        parser.add_argument("--format", choices=["text", *WRITERS], default="text")
+        parser.add_argument("--format", choices=["text", *WRITERS], default="text", help="default: %(default)s")
 
     def handle(self, *, limit: int | None, format: str, **options: Any) -> None:
         filters = {name: options[name] for name in ("did", "actor", "study", "q", "since", "until")}

@@ -25,7 +25,7 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("kind", choices=list(_ACTIONS), help="a judge is a rater")
-        parser.add_argument("name", metavar="NAME")
+        parser.add_argument("name", metavar="NAME", help="its name")
         parser.add_argument("--study", help="the rater's")
         parser.add_argument("--dataset", metavar="D", help="the system's")
         self.add_confirmation(parser)

@@ -54,7 +54,8 @@ class ReportCommand(Command):
         self.add_switch(parser, "--pseudonyms", "replace the labelers' names")
         filters = parser.add_argument_group("filters", "Keep only these scores. Repeat a filter for several values.")
         for name in FILTERS:
-            filters.add_argument(f"--{name}", action="append", metavar="N" if name == "difficulty" else "NAME")
+            metavar = "N" if name == "difficulty" else "NAME"
+            filters.add_argument(f"--{name}", action="append", metavar=metavar, help=f"only this {name}")
         limits = parser.add_argument_group("thresholds", "The report is written, and the exit status is 4, if:")
         for name, what in THRESHOLDS.items():
             words = f"{what} is lower, or undefined"

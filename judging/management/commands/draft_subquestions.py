@@ -11,7 +11,7 @@ class Command(RunCommand):
     help = "Have a model draft up to five subquestions for each instance that has skills and no subquestions."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
         parser.add_argument("--subset", default="", metavar="NAME", help="only its instances")
         parser.add_argument("--prose", action="store_true", help="do not ask for structured output")
         add_run_arguments(parser)

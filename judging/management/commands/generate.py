@@ -15,12 +15,12 @@ class Command(RunCommand):
     help = "Have a model answer a dataset's instances. Run it again to do what is missing."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
         parser.add_argument("--system", default="", metavar="S", help="its name; default: the model's")
         parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
         add_run_arguments(parser)
         add = parser.add_argument_group("the system's identity, which its first response fixes").add_argument
-        add("--system-prompt", metavar="TEXT")
+        add("--system-prompt", metavar="TEXT", help="sent before each instruction")
         add("--temperature", type=float, metavar="T", help="default: 0")
         add("--top-p", type=float, metavar="P", help="default: the endpoint's own")
         add("--seed", type=int, metavar="N", help="draws the examples, and is sent to the endpoint")

@@ -18,7 +18,13 @@ class Command(RunCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("action", nargs="?", default="list", choices=["list", "pause", "resume", "cancel", "retry"])
+        add(
+            "action",
+            nargs="?",
+            default="list",
+            choices=["list", "pause", "resume", "cancel", "retry"],
+            help="default: list",
+        )
         add("run", nargs="?", type=positive_int, help="its number in the list")
         add("--accept-model", action="store_true", help="go on although another model has begun to answer")
         add_limit_arguments(parser)

@@ -13,7 +13,7 @@ class Command(RunCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("dataset")
+        add("dataset", metavar="D", help="the dataset's name")
         add("--references", action="store_true", help="draft the missing reference answers, in place of tagging")
         add("--rubric", default="", metavar="NAME", help="choose skills from this one (default: FLASK's)")
         add("--replace", action="store_true", help="also replace imported tags and models' work; never a person's")

@@ -12,9 +12,9 @@ class Command(commands.Command):
     help = "Write a dataset's responses as a table that import_responses reads back unchanged."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
         parser.add_argument("--systems", type=commands.comma_list, default=[], metavar="a,b", help="default: all")
-        parser.add_argument("--format", choices=list(WRITERS), default="jsonl")
+        parser.add_argument("--format", choices=list(WRITERS), default="jsonl", help="default: %(default)s")
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -12,9 +12,9 @@ class Command(commands.Command):
     help = "Write a dataset's subquestions as a table that import_subquestions reads back unchanged."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
-        parser.add_argument("--subset", default="", metavar="NAME")
-        parser.add_argument("--format", choices=list(WRITERS), default="csv")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
+        parser.add_argument("--subset", default="", metavar="NAME", help="only its instances")
+        parser.add_argument("--format", choices=list(WRITERS), default="csv", help="default: %(default)s")
         parser.add_argument("--output", metavar="PATH", help="default: standard output")
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -14,8 +14,8 @@ class Command(commands.Command):
     help = "Write a dataset as a task for lm-evaluation-harness, whose logged samples import_responses reads."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
-        parser.add_argument("folder", metavar="FOLDER")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
+        parser.add_argument("folder", metavar="FOLDER", help="where to write the task's files")
         parser.add_argument("--split", choices=Split.values, default="", help="default: all instances")
 
     def handle(self, *args: Any, **options: Any) -> None:

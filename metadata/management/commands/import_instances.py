@@ -13,7 +13,11 @@ class Command(ImportCommand):
     help = "Load instances from CSV, TSV, JSON, JSON Lines or xlsx into a dataset, creating it if need be."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", metavar="FILE")
+        parser.add_argument(
+            "file",
+            metavar="FILE",
+            help="columns: id, instruction, [reference, skills, domains, difficulty, task, context]",
+        )
         super().add_arguments(parser)
         parser.add_argument(
             "--subset", default="", metavar="NAME", help="add nothing; mark the instances that have the file's texts"

@@ -11,7 +11,7 @@ class Command(BaseCommand):
     help = "Load a rubric from YAML or from the FLASK paper's skillset_description.json."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", metavar="FILE")
+        parser.add_argument("file", metavar="FILE", help="YAML or JSON")
         parser.add_argument("--name", required=True, metavar="RUBRIC", help="a name in use gets its next version")
 
     def handle(self, *, file: str, name: str, **_: Any) -> None:

@@ -14,7 +14,7 @@ class Command(commands.Command):
     help = "Show where a dataset's tags and references came from, and accept a model's."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset")
+        parser.add_argument("dataset", help="the dataset's name")
         parser.add_argument("--accept", nargs="+", default=[], metavar="ID", help="instances that you have checked")
 
     def handle(self, *_: Any, **options: Any) -> None:

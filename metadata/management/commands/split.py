@@ -11,7 +11,7 @@ class Command(commands.Command):
     help = "Put a dataset's instances in train, validation and test. Those that have a split keep it."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
         for split in ("--train", "--validation"):
             usual = f"default: {USUAL_PERCENT}; test takes the rest"
             parser.add_argument(split, type=int, default=USUAL_PERCENT, metavar="PERCENT", help=usual)

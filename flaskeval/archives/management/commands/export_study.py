@@ -14,8 +14,8 @@ class Command(commands.Command):
     help = "Write a whole study as one zip, for import_study or for public release."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
-        parser.add_argument("file", metavar="FILE", type=Path)
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
+        parser.add_argument("file", metavar="FILE", type=Path, help="the zip to write")
         parser.add_argument("--public", action="store_true", help="plain tables with pseudonyms, and a codebook")
         parser.add_argument("--no-texts", action="store_true", help="with --public: no instructions or responses")
 

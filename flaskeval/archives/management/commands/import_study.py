@@ -13,10 +13,16 @@ class Command(commands.Command):
     help = "Take in a study from the zip that export_study wrote."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", metavar="FILE", type=Path)
+        parser.add_argument("file", metavar="FILE", type=Path, help="the zip to read")
         for option, what in (("name", "study"), ("dataset", "dataset"), ("rubric", "rubric")):
             parser.add_argument(f"--{option}", default="", help=f"another name for the {what}")
-        parser.add_argument("--researchers", type=commands.comma_list, default=[], metavar="a,b")
+        parser.add_argument(
+            "--researchers",
+            type=commands.comma_list,
+            default=[],
+            metavar="a,b",
+            help="users who may run it; admins see it anyway",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         path, researchers = options["file"], users_named(options["researchers"], "researcher")

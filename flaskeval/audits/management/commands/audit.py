@@ -16,8 +16,8 @@ class Command(commands.Command):
     help = "Check a dataset for thin slices, duplicates, exposure to training and instances that tell little."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
-        parser.add_argument("--format", choices=["text", "json"], default="text")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
+        parser.add_argument("--format", choices=["text", "json"], default="text", help="default: %(default)s")
         parser.add_argument("--corpus", metavar="FILE", default="", help="text or JSON Lines, gzipped or not")
         parser.add_argument("--study", default="", help="whose scores to model (default: the one with the most)")
         parser.add_argument("--output", metavar="PATH", help="default: standard output")

@@ -12,8 +12,8 @@ class Command(commands.Command):
     help = "Take instances out of exports and of every study that has not closed, or put them back."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("dataset", metavar="D")
-        parser.add_argument("keys", metavar="ID", nargs="+")
+        parser.add_argument("dataset", metavar="D", help="the dataset's name")
+        parser.add_argument("keys", metavar="ID", nargs="+", help="the instances' ids")
         action = parser.add_mutually_exclusive_group(required=True)
         action.add_argument("--reason", help="what is wrong; reports state it")
         action.add_argument("--undo", action="store_true", help="release them")

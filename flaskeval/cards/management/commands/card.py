@@ -12,7 +12,7 @@ class Command(commands.Command):
     help = "Write a study's evaluation card, with a methods paragraph for a paper."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
         parser.add_argument("--format", choices=FORMATS, default="md", help="default: md")
         parser.add_argument("--output", metavar="PATH", help="write to this file, not to standard output")
 

@@ -13,8 +13,8 @@ class Command(commands.Command):
     help = "Choose a sealed study's judge, once and for good, and show its figures on the sealed instances."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
-        parser.add_argument("judge", metavar="JUDGE")
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
+        parser.add_argument("judge", metavar="JUDGE", help="its name in the report")
 
     def handle(self, **options: Any) -> None:
         study = get_study(options["study"])

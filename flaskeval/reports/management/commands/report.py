@@ -19,7 +19,7 @@ class Command(ReportCommand):
     help = "Report on a study: agreement among labelers, judges against labelers, and each system's scores."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
         super().add_arguments(parser)
         self.add_switch(parser, "--first-submitted", "take each score as it was before any revision")
         self.add_switch(parser, "--with-excluded", "put excluded labelers back")

@@ -12,7 +12,7 @@ class Command(commands.Command):
     help = "Show or change what every report on a study follows."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
         words = "labelers' names are positions, such as human-1 to human-3, and not people"
         parser.add_argument("--anonymous-raters", action=BooleanOptionalAction, help=words)
 

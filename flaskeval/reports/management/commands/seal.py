@@ -11,7 +11,7 @@ class Command(commands.Command):
     help = "Keep a random part of a study's labeled instances from judges' figures until one judge is chosen."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("study", metavar="STUDY", help="the study's name")
         parser.add_argument("--percent", type=int, default=USUAL_PERCENT, metavar="N", help="default: %(default)s")
         parser.add_argument("--seed", type=int, metavar="N", help="default: the study's")
 
