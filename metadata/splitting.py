@@ -11,6 +11,7 @@ from django.db.models import Count, Q
 
 from metadata.files.layouts.canary import LONGEST_CANARY, is_canary
 from metadata.models import Dataset, Instance, InstanceQuerySet, Split
+from metadata.support.bulk import batched
 from metadata.support.errors import Problem, Refused
 
 USUAL_PERCENT = 10
@@ -55,8 +56,8 @@ def split_dataset(
         if not split:
             placed[homes[words][0] if words in homes else _split_for(words, train, validation, seed)].append(pk)
     for split, ids in placed.items():
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            Instance.objects.filter(pk__in=ids[start : start + _IDS_AT_ONCE]).update(split=split)
+        for some in batched(ids, _IDS_AT_ONCE):
+            Instance.objects.filter(pk__in=some).update(split=split)
     kept = Counter(split for _, _, split in rows if split)
     sizes = {split: kept[split] + len(placed[split]) for split in Split.values}
     return Splitting(len(rows) - kept.total(), kept.total(), sizes, sum(len(home) > 1 for home in homes.values()))

@@ -12,10 +12,10 @@ from annotation.labeling.eligibility import WITH_KNOWN_SCORES
 from annotation.models import Assignment, Draw, Item, Panel, Rater, Round, Study
 from annotation.panel.seating import Seating, Table
 from annotation.panel.slots import lowest_free
+from metadata.support.bulk import batched
 
 State = Assignment.State
 Purpose = Round.Purpose
-_DELETED_AT_ONCE = 5_000
 
 
 @transaction.atomic
@@ -122,8 +122,8 @@ def _store(wanted: set[tuple[int, int]], panel: Panel) -> None:
         else:
             wanted.discard((draw, rater))
             taken[draw].append(slot)
-    for start in range(0, len(withdrawn), _DELETED_AT_ONCE):
-        Assignment.objects.filter(pk__in=withdrawn[start : start + _DELETED_AT_ONCE]).delete()
+    for ids in batched(withdrawn):
+        Assignment.objects.filter(pk__in=ids).delete()
     new = []
     for draw, rater in sorted(wanted):
         taken[draw].append(lowest_free(taken[draw], panel))

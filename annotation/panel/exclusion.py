@@ -18,11 +18,11 @@ from annotation.panel.slots import (
     subjects_by_item,
 )
 from annotation.verdicts import kind_of
+from metadata.support.bulk import batched
 from metadata.support.errors import Problem, Refused
 from metadata.support.events import Did, record
 
 State = Assignment.State
-_UPDATED_AT_ONCE = 5_000
 
 
 @transaction.atomic
@@ -94,10 +94,10 @@ def return_lost_slots(study: Study, panel: Panel) -> None:
 def _mark_verdicts(study: Study, assignments: list[Assignment], *, lost_slot: bool) -> None:
     """An imported labeler's are not tied to the assignment that seats them, so they are found by their units."""
     verdicts = kind_of(study).model.objects
-    for ids in _batches([assignment.pk for assignment in assignments]):
+    for ids in batched([assignment.pk for assignment in assignments]):
         verdicts.filter(assignment__in=ids).update(lost_slot=lost_slot)
     if seats := [assignment for assignment in assignments if not assignment.edition]:
-        for ids in _batches(_imported_behind(seats, study)):
+        for ids in batched(_imported_behind(seats, study)):
             verdicts.filter(pk__in=ids).update(lost_slot=lost_slot)
 
 
@@ -112,7 +112,3 @@ def _imported_behind(seats: list[Assignment], study: Study) -> list[int]:
     kind = kind_of(study)
     imported = kind.model.objects.filter(assignment=None, rater__in={seat.rater_id for seat in seats})
     return [row[0] for row in imported.values_list("pk", "rater", "criterion", kind.subject) if row[1:] in units]
-
-
-def _batches(ids: list[int]) -> list[list[int]]:
-    return [ids[start : start + _UPDATED_AT_ONCE] for start in range(0, len(ids), _UPDATED_AT_ONCE)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from annotation.models import Criterion, Item, KnownScore, Rater, Score, Study
 from annotation.scores.finding import Query, shown_scores
@@ -49,11 +48,6 @@ class ScoredUnit:
     @property
     def verdicts(self) -> list[Verdict]:
         return self.people + self.judges
-
-    @property
-    def human_mean(self) -> float | None:
-        values = [verdict.value for verdict in self.people if verdict.value is not None]
-        return fmean(values) if values else None
 
 
 def scored_units(study: Study, pairs: Iterable[tuple[int, int]], query: Query | None = None) -> list[ScoredUnit]:

@@ -1,7 +1,6 @@
 """A study's scores as the scores table."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,6 +12,7 @@ from metadata.files.metrics import OWN
 from metadata.files.scores import written_scale
 from metadata.files.writing import WRITERS
 from metadata.models import Response
+from metadata.support.bulk import batched
 
 _FIELDS = {
     "instance": "criterion__item__instance__key",
@@ -48,10 +48,10 @@ def score_records(study: Study) -> QuerySet[Score, Any]:
 
 
 def score_rows(study: Study, records: Iterable[tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
-    scale, remaining = written_scale(study.rubric.scale), iter(records)
+    scale = written_scale(study.rubric.scale)
     metrics = set(study.raters.filter(own_scale=True).values_list("name", flat=True))
     words: dict[int, int] = {}
-    while chunk := list(islice(remaining, CHUNK)):
+    for chunk in batched(records, CHUNK):
         words |= word_counts(Response.objects.filter(pk__in={record[len(_FIELDS)] for record in chunk} - words.keys()))
         for *fields, response, shown_order, labelers_comment in chunk:
             row = dict(zip(_FIELDS, fields, strict=True))

@@ -5,7 +5,6 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import IO, Any
 
 from judging.batches.api import BatchApi, Remote
@@ -19,6 +18,7 @@ from judging.jobs.base import Job, Request
 from judging.models import Call, Outcome, Run
 from judging.runner.leases import MOST_ATTEMPTS, drop_queued
 from judging.runner.settling import Attempt, pause, read_answer, settle
+from metadata.support.bulk import batched
 
 LINES_AT_ONCE = 50
 _EXPIRED = Fault(Remedy.RETRY, "The batch expired before this call was made.", retry_after=0.001, was_sent=False)
@@ -35,9 +35,8 @@ class Collector:
         with tempfile.TemporaryFile() as file:
             hold.during(lambda: api.download(remote.result_files, file))
             file.seek(0)
-            lines = _lines(file)
-            while some := dict(islice(lines, LINES_AT_ONCE)):
-                self._settle(some)
+            for some in batched(_lines(file), LINES_AT_ONCE):
+                self._settle(dict(some))
         if without_a_line := {"completed": _MISSING, "expired": _EXPIRED}.get(remote.status):
             while left := list(hold.calls.values_list("pk", flat=True)[:LINES_AT_ONCE]):
                 self._settle(dict.fromkeys(left, without_a_line))

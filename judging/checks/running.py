@@ -16,7 +16,7 @@ from judging.checks import CHECKS, Check, Result
 from judging.limits import EVERYTHING, Limit, responses_within
 from judging.models import CheckJudge
 from metadata.models import Dataset, Instance, Response
-from metadata.support.bulk import insert_rows
+from metadata.support.bulk import batched, insert_rows
 from metadata.support.errors import Problem, Refused
 from metadata.support.wording import counted
 
@@ -77,8 +77,8 @@ def run_check(study: Study, kind: str, name: str = "", limit: Limit = EVERYTHING
 
 
 def _batches(check: Check, responses: list[int]) -> Iterator[list[Measured]]:
-    for start in range(0, len(responses), RESPONSES_PER_TRANSACTION):
-        batch = Response.objects.filter(pk__in=responses[start : start + RESPONSES_PER_TRANSACTION])
+    for ids in batched(responses, RESPONSES_PER_TRANSACTION):
+        batch = Response.objects.filter(pk__in=ids)
         rows = list(batch.order_by("instance_id", "pk").values_list("instance", "pk", "text"))
         instances = Instance.objects.in_bulk({instance for instance, _, _ in rows})
         yield [

@@ -20,8 +20,9 @@ from judging.protocols import PROTOCOL_OPTIONS, Briefing, Protocol
 from judging.runner import leases
 from judging.runs.estimates import USUAL_REPLY_TOKENS, Estimate, estimate_run
 from judging.runs.options import RunOptions, configure_run, name_problems, range_problems
-from judging.runs.steering import batches, open_run, settled_calls, standing_calls
+from judging.runs.steering import CALLS_AT_ONCE, open_run, settled_calls, standing_calls
 from metadata.models import Response
+from metadata.support.bulk import batched
 from metadata.support.errors import Problem, Refused
 
 MOST_REPEATS = 20
@@ -137,7 +138,9 @@ def estimate(study: Study, order: Order) -> Estimate:
         settled = settled_calls(judge.run).exclude(pk__in=_worth_asking_anew(order, judge))
     missing = _missing(study, responses, order.repeats or (judge.repeats if judge else 1), judge, settled)
     builder = _method(study).requests(study.rubric, briefing)
-    prompts = (request.prompt for batch in batches(missing) for _, request in builder.of(batch, structured))
+    prompts = (
+        request.prompt for batch in batched(missing, CALLS_AT_ONCE) for _, request in builder.of(batch, structured)
+    )
     reply_tokens = BARE_VERDICT_TOKENS if briefing.protocol.no_reasons else USUAL_REPLY_TOKENS
     return estimate_run(prompts, order, judge.run if judge else None, reply_tokens)
 

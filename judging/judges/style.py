@@ -18,8 +18,9 @@ from judging.runner import leases
 from judging.runs.estimates import CHARACTERS_PER_TOKEN, Estimate, estimate_run
 from judging.runs.options import configure_run, name_problems
 from judging.runs.sets import together, with_rest_of_cap
-from judging.runs.steering import batches, settled_calls, standing_calls
+from judging.runs.steering import CALLS_AT_ONCE, settled_calls, standing_calls
 from metadata.models import Response
+from metadata.support.bulk import batched
 from metadata.support.errors import Problem, Refused
 
 REWRITE_TOKENS = 4096
@@ -46,7 +47,11 @@ def estimate_style_test(study: Study, order: Order, rewriter: str = "") -> Estim
         for repeat in range(1, (order.repeats or (judge.repeats if judge else 1)) + 1)
         for call in scoring.calls_for(study, _unsettled(responses, runs.get(style_scoring.NAME), repeat, settled_calls))
     )
-    prompts = (request.prompt for batch in batches(calls) for _, request in builder.of(batch, not order.prose, longer))
+    prompts = (
+        request.prompt
+        for batch in batched(calls, CALLS_AT_ONCE)
+        for _, request in builder.of(batch, not order.prose, longer)
+    )
     rescoring = estimate_run(prompts, order, runs.get(scoring.NAME))
     return together([rewrites, estimate(study, order), rescoring], order, runs.values())
 

@@ -1,8 +1,7 @@
 """Starting and steering a run, whatever its job."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 from operator import attrgetter
 
 from django.db import transaction
@@ -16,7 +15,7 @@ from judging.runner.progress import FINAL_OUTCOMES, UNFINISHED, current_calls
 from judging.runner.settling import pause
 from judging.runs.options import RunOptions, configure_run
 from judging.tasks import wake
-from metadata.support.bulk import insert_rows
+from metadata.support.bulk import batched, insert_rows
 from metadata.support.errors import Problem, Refused
 
 _WORTH_ANOTHER_CALL = Q(state=Call.State.FAILED) & ~Q(outcome__in=FINAL_OUTCOMES)
@@ -32,10 +31,7 @@ def standing_calls(run: Run) -> QuerySet[Call]:
     return settled_calls(run) | run.calls.filter(state__in=UNFINISHED)
 
 
-def batches(calls: Iterable[Call], size: int = 500) -> Iterator[list[Call]]:
-    remaining = iter(calls)
-    while batch := list(islice(remaining, size)):
-        yield batch
+CALLS_AT_ONCE = 500
 
 
 @transaction.atomic
@@ -48,7 +44,7 @@ def open_run(run: Run, new_calls: Iterable[Call], within: QuerySet[Call] | None 
     # Not `bulk_create`, which would keep SQLite's labelers waiting for seconds.
     about = _subject_fields()
     subject_of, fields = attrgetter(*about), ["run", *(name.removesuffix("_id") for name in about)]
-    for batch in batches(new_calls):
+    for batch in batched(new_calls, CALLS_AT_ONCE):
         insert_rows(Call, [(run.pk, *subject_of(call)) for call in batch], fields)
     _set_going(run)
 

@@ -1,13 +1,23 @@
-"""Inserts and deletes many rows quickly, because on SQLite every other writer waits meanwhile."""
+"""Works on many rows quickly, because on SQLite every other writer waits meanwhile."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import CASCADE, SET_NULL, Model, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 BATCH = 5_000
+
+T = TypeVar("T")
+
+
+def batched(things: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    """Lists of up to `size`, taken as they are needed. Python has itertools.batched only from 3.12."""
+    remaining = iter(things)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def insert_rows(
