@@ -1,15 +1,14 @@
-"""Model work as rows: a run, its calls, and the judges that runs score for."""
+"""Model work as rows: a run and its calls."""
 
 from uuid import uuid4
 
 from django.db import models
 from django.urls import reverse
 
-from annotation.models import Criterion, Item, Pair, Rater, Study, Winner
+from annotation.models import Item, Pair, Study
 from judging.parameters import token_limit
 from judging.prices import BATCH_SHARE, Prices
-from judging.protocols import Briefing, Protocol
-from metadata.models import Dataset, Instance, Response, Rubric, System
+from metadata.models import Dataset, Instance, Response
 
 
 class Run(models.Model):
@@ -195,130 +194,3 @@ class Batch(models.Model):
             return f"A batch is being sent. {self.problem}".strip()
         state = f"{self.status.replace('_', ' ')}, {self.answered:,} of {self.requests:,} answered"
         return f"Batch {self.remote_id}: {state}. Results come when it ends, within a day. {self.problem}".strip()
-
-
-class Judge(models.Model):
-    """A named model rater. Once it has scores, its settings and its run's model are frozen."""
-
-    rater = models.OneToOneField(Rater, models.CASCADE, primary_key=True, related_name="judge")
-    run = models.OneToOneField(Run, models.CASCADE, related_name="judge")
-    repeats = models.PositiveSmallIntegerField(default=1)
-    temperature = models.FloatField(help_text="As asked for. The run records whether the endpoint took it.")
-    prompt_version = models.PositiveSmallIntegerField()
-    protocol = models.JSONField(default=dict, help_text="Where it departs from the paper's: see protocols.Protocol.")
-    guidelines = models.TextField(blank=True, help_text="The panel's, as they stood.")
-    examples = models.JSONField(default=list, help_text="Shown in its prompt. It never judges their instances.")
-    limit = models.JSONField(default=dict, help_text="What it was last asked to cover: see limits.Limit.")
-
-    def __str__(self) -> str:
-        return self.rater.name
-
-    def get_absolute_url(self) -> str:
-        return reverse("run", args=[self.rater.study.name, self.run_id])
-
-    @property
-    def protocol_in_words(self) -> str:
-        protocol = self.briefing.protocol
-        return ", ".join(["pairs in both orders", *protocol.departures]) if self.rater.study.compares else str(protocol)
-
-    @property
-    def has_results(self) -> bool:
-        return self.rater.scores.exists() or self.verdicts.exists() or self.rater.preferences.exists()
-
-    @property
-    def briefing(self) -> Briefing:
-        return Briefing(Protocol(**self.protocol), self.guidelines, self.examples)
-
-
-class OrderVerdict(models.Model):
-    """A judge's verdict on a pair shown in one order. With the other order's, it makes a Preference."""
-
-    judge = models.ForeignKey(Judge, models.CASCADE, related_name="verdicts", db_index=False)
-    pair = models.ForeignKey(Pair, models.CASCADE, related_name="+")
-    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="+")
-    repeat = models.PositiveSmallIntegerField()
-    a_first = models.BooleanField()
-    winner = models.CharField(max_length=3, choices=Winner, help_text="The pair's a or b, whichever was shown first.")
-    reasons = models.TextField(blank=True)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["judge", "pair", "repeat", "criterion", "a_first"], name="one_verdict_per_order"
-            )
-        ]
-
-
-class CheckJudge(models.Model):
-    """A judge that needs no endpoint."""
-
-    rater = models.OneToOneField(Rater, models.CASCADE, primary_key=True, related_name="check_judge")
-    kind = models.CharField(max_length=40, help_text="A key of judging.checks.CHECKS.")
-    seconds = models.FloatField(default=0)
-
-
-class Generation(models.Model):
-    """The run that makes a system's responses. The system's settings hold the rest of its identity."""
-
-    system = models.OneToOneField(System, models.CASCADE, primary_key=True, related_name="generation")
-    run = models.OneToOneField(Run, models.CASCADE, related_name="generation")
-    examples = models.JSONField(default=list, help_text="As they stood when they were drawn, the spare one last.")
-
-
-class TagSettings(models.Model):
-    """What a run that tags a dataset, or drafts its references, was asked to do."""
-
-    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
-    rubric = models.ForeignKey(Rubric, models.PROTECT, null=True, related_name="+", help_text="Null for references.")
-    replaces = models.BooleanField(default=False)
-
-
-class Rewrite(models.Model):
-    """A response at greater length, for the style test. It belongs to no system."""
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="rewrites", db_index=False)
-    response = models.ForeignKey(Response, models.CASCADE, related_name="+")
-    text = models.TextField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "response"], name="one_rewrite_per_response")]
-
-
-class StyleTest(models.Model):
-    """A judge's scoring of one model's rewrites."""
-
-    judge = models.OneToOneField(Judge, models.CASCADE, primary_key=True, related_name="style_test")
-    rewriting = models.ForeignKey(Run, models.CASCADE, related_name="+")
-    run = models.OneToOneField(Run, models.CASCADE, related_name="style_test")
-
-
-class StyleScore(models.Model):
-    """A judge's verdict on the rewrite of a response. It is kept apart from Score, so it enters no other figure."""
-
-    test = models.ForeignKey(StyleTest, models.CASCADE, related_name="scores", db_index=False)
-    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="+")
-    response = models.ForeignKey(Response, models.CASCADE, related_name="+")
-    repeat = models.PositiveSmallIntegerField()
-    value = models.FloatField(null=True, help_text="Null is N/A.")
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["test", "criterion", "response", "repeat"], name="one_style_score")
-        ]
-
-
-class Seal(models.Model):
-    """Instances that stay out of judges' figures until one judge is chosen, and the record of that choice."""
-
-    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="seal")
-    keys = models.JSONField(help_text="Instances' ids, which a corrected copy keeps.")
-    percent = models.PositiveSmallIntegerField()
-    seed = models.PositiveIntegerField()
-    sealed_at = models.DateTimeField(auto_now_add=True)
-    sealed_by = models.TextField(blank=True, help_text="Blank for a command.")
-    judges_before = models.PositiveIntegerField(help_text="How many had scored labeled instances by then.")
-    chosen = models.ForeignKey(Rater, models.RESTRICT, null=True, related_name="+")
-    chosen_at = models.DateTimeField(null=True)
-    chosen_by = models.TextField(blank=True)
-    judges_tried = models.PositiveIntegerField(default=0, help_text="At the choice.")
-    scores_at_choice = models.PositiveIntegerField(default=0, help_text="The chosen judge's, on these instances.")
