@@ -1,5 +1,6 @@
 """The fixed cast of users, a small study, a real browser and the real command."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,8 +12,11 @@ from django.db import connection
 from django.test import Client
 from hypothesis import settings
 
-from flaskeval.accounts.users import add_user
+from flaskeval.accounts.users import add_user, issue_token
 from tests import cast
+
+# Their fixtures serve tests in many folders.
+pytest_plugins = ["tests.judging.running", "tests.archives.rich_study", "tests.backups.stores"]
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -84,6 +88,30 @@ def client_of():
         return client
 
     return signed_in
+
+
+@pytest.fixture
+def api_of(db):
+    """`api_of(user)("POST studies/", body, 201)` checks the status and gives the JSON. No user is anonymous."""
+
+    def calling_as(user):
+        headers = {"Authorization": f"Bearer {issue_token(user)}"} if user else {}
+        client = Client(enforce_csrf_checks=True, headers=headers)
+
+        def send(request, body=None):
+            method, address = request.split(" ", 1)
+            content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body)
+            return client.generic(method, f"/api/v1/{address}", content, "application/json")
+
+        def call(request, body=None, status=None):
+            response = send(request, body)
+            assert response.status_code in ([status] if status else range(200, 300)), (request, response.content)
+            return response.json() if response.content else None
+
+        call.send, call.client = send, client
+        return call
+
+    return calling_as
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,6 @@ from flaskeval.reports.results.report import Options
 from flaskeval.reports.studies.cache import kept_report
 from metadata.models import Event
 from tests import cast
-from tests.api.conftest import api_of, standin  # noqa: F401
 from tests.api.site import Site
 from tests.api.test_permissions import LET_IN, table
 
@@ -34,7 +33,7 @@ def last():
     return Event.objects.first().pk
 
 
-def test_every_route_that_gives_a_file_records_it(db, standin):  # noqa: F811
+def test_every_route_that_gives_a_file_records_it(db, standin):
     site = Site()
     things, files = site.fill(), 0
     for line in table():
@@ -90,7 +89,7 @@ def test_every_import_and_export_command_records_once(study, labelers, tmp_path,
     assert not entries(before)
 
 
-def test_every_route_that_takes_a_file_records_it(study, admin, api_of):  # noqa: F811
+def test_every_route_that_takes_a_file_records_it(study, admin, api_of):
     create_study("pairs", "study-data", asks="pairs")
     api = api_of(admin)
     archive = api.send("GET studies/study/archive/").getvalue()
@@ -141,7 +140,7 @@ def test_an_export_keeps_the_kept_report(study, owner, labelers, client_of):
     assert kept_report(study, Options()) is kept
 
 
-def test_a_study_shows_its_own_entries_and_not_a_namesakes(study, owner, outsider, admin, api_of, client_of):  # noqa: F811
+def test_a_study_shows_its_own_entries_and_not_a_namesakes(study, owner, outsider, admin, api_of, client_of):
     api_of(owner).send("GET studies/study/export/scores/")
     assert [row["what"] for row in api_of(owner)("GET studies/study/activity/")["results"]] == ["the scores"]
     delete_study(study)

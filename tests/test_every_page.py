@@ -14,7 +14,7 @@ from flaskeval.accounts.models import User
 from flaskeval.demo import DEMO_USERS, load_demo
 from judging.judges.starting import Order, start_judge
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 
 PHONE, LAPTOP = (375, "dark"), (1366, "light")
 LINKS = """() => [...document.querySelectorAll("a[href]")]
@@ -32,7 +32,7 @@ DRAWN = {"api-docs": ".opblock", "desk": ".option"}
 
 
 @pytest.fixture
-def demo(transactional_db, standin):  # noqa: F811
+def demo(transactional_db, standin):
     study = load_demo()
     [done] = cast.label(study, User.objects.get(username=DEMO_USERS["labeler"]))
     flag_instance(done, {"reason": "The reference is wrong."})

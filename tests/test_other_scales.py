@@ -21,7 +21,7 @@ from metadata.rubrics import save_rubric
 from metadata.rubrics.text import RubricText, SkillText
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 from tests.judging.standin import score_for
 
 NAMES = ["Tone", "Wit", "Completeness"]
@@ -40,7 +40,7 @@ def output_of(*arguments):
 
 
 @pytest.mark.parametrize("scale", [range(2), range(1, 11)])
-def test_a_study_and_its_export_give_the_same_report(transactional_db, standin, labelers, tmp_path, scale):  # noqa: F811
+def test_a_study_and_its_export_give_the_same_report(transactional_db, standin, labelers, tmp_path, scale):
     study = study_on(scale, labelers=labelers)
     for user in labelers[:2]:
         cast.label(study, user, lambda response, skill: score_for(response["text"], skill["name"], scale), count=4)

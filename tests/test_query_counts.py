@@ -24,7 +24,7 @@ from judging.judges.starting import Order, start_judge
 from tests import cast
 from tests.api.site import Site
 from tests.api.test_permissions import LET_IN, table
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 
 # How many more queries these may need for the larger study. None of it depends on instances, labelers or scores.
 BY_DESIGN = {
@@ -92,7 +92,7 @@ def queries_of(site, lines, things):
 
 
 @pytest.mark.parametrize("asks", ["scores", "pairs"])
-def test_query_counts_do_not_grow_with_the_data(db, standin, asks):  # noqa: F811
+def test_query_counts_do_not_grow_with_the_data(db, standin, asks):
     site = Site(instances=1)
     things = fill(site, "little", 1, asks)
     lines = [line for line in table() if line.method == "GET" and line.names <= things.keys()]

@@ -15,7 +15,6 @@ from judging.runs import steering
 from metadata.models import Instance, Response
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import standin  # noqa: F401
 from tests.threads import all_at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -50,7 +49,7 @@ def test_a_file_is_stored_once():
     assert (Instance.objects.count(), Response.objects.count()) == (4, 8)
 
 
-def test_the_same_labelers_and_judge_are_added_once(standin, monkeypatch):  # noqa: F811
+def test_the_same_labelers_and_judge_are_added_once(standin, monkeypatch):
     monkeypatch.setattr(steering, "wake", lambda _: None)
     study, users = cast.make_study(), cast.make_labelers()
     refusals(lambda _: add_labelers(Study.objects.get(), users))
@@ -59,7 +58,7 @@ def test_the_same_labelers_and_judge_are_added_once(standin, monkeypatch):  # no
     assert (study.raters.count(), Call.objects.count()) == (4, 8)
 
 
-def test_a_quarantine_a_judge_and_labelers_do_not_deadlock(study, labelers, standin, monkeypatch):  # noqa: F811
+def test_a_quarantine_a_judge_and_labelers_do_not_deadlock(study, labelers, standin, monkeypatch):
     monkeypatch.setattr(steering, "wake", lambda _: None)
     actions = [
         lambda: quarantine_instance(Instance.objects.get(key="q1"), "Cut off."),

@@ -19,3 +19,7 @@ def all_at_once(work, subjects):
 
     with ThreadPoolExecutor(len(subjects)) as pool:
         return list(pool.map(run, subjects))
+
+
+def at_once(*actions):
+    return all_at_once(lambda action: action(), actions)

@@ -9,8 +9,8 @@ from flaskeval.accounts.invitations.personal import invite
 from flaskeval.accounts.models import ApiToken, SignInLink, User
 from flaskeval.accounts.users import add_user, issue_sign_in_link, issue_token
 from metadata.support.errors import Refused
-from tests.accounts.racing import at_once
 from tests.cast import PASSWORD
+from tests.threads import at_once
 
 
 def is_signed_in(client):

@@ -21,7 +21,7 @@ from flaskeval.reports.studies.blindness import sighted_labelers
 from metadata.models import Event
 from metadata.support.errors import Conflict, Refused
 from tests import cast
-from tests.accounts.racing import at_once
+from tests.threads import at_once
 
 
 @pytest.fixture(params=["page", "api", "command"])

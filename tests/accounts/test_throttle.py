@@ -8,8 +8,8 @@ from django.test import Client
 from flaskeval.accounts import throttle
 from flaskeval.accounts.models import PasswordTry
 from flaskeval.accounts.users import issue_sign_in_link
-from tests.accounts.racing import at_once
 from tests.cast import PASSWORD
+from tests.threads import at_once
 
 WRONG, IN, HELD_UP = 200, 302, 429
 ROOM = "192.0.2.1"

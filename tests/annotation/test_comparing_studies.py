@@ -19,7 +19,6 @@ from annotation.studies import create_study
 from metadata.correcting import correct_instance, uses_of
 from metadata.models import Response
 from metadata.support.errors import Refused
-from tests.api.conftest import api_of  # noqa: F401
 from tests.cast import label, make_dataset, make_study, seat
 
 NAMES = ("response_a__system__name", "response_b__system__name")
@@ -54,7 +53,7 @@ def test_what_cannot_be_asked_is_refused(db):
     assert not Study.objects.exists()
 
 
-def test_command_page_and_api_say_what_is_left_out_and_unconnected(owner, client_of, api_of, capsys):  # noqa: F811
+def test_command_page_and_api_say_what_is_left_out_and_unconnected(owner, client_of, api_of, capsys):
     make_dataset(systems=list("abcd"))
     Response.objects.filter(instance__key="q2").exclude(system__name="a").delete()
     call_command("create_study", "command", "--dataset=data", "--ask=pairs", "--pairs=1", "--sample=2")

@@ -10,7 +10,6 @@ from annotation.labeling.sheet import sheet
 from annotation.labeling.work import save_draft
 from annotation.models import EarlierPreference, Preference
 from annotation.panel.members import add_labelers
-from tests.api.conftest import api_of  # noqa: F401
 from tests.archives.test_archive import exported, imported
 from tests.cast import full_preferences, label, let_claims_run_out, make_study, seat
 
@@ -19,7 +18,7 @@ both = pytest.mark.parametrize(("asks", "rows"), [("pairs", "preferences"), ("ra
 
 
 @pytest.fixture
-def api(labelers, api_of):  # noqa: F811
+def api(labelers, api_of):
     return api_of(labelers[0])
 
 

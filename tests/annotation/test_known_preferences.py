@@ -11,7 +11,6 @@ from annotation.review.known_scores import Answer, export_known_scores, set_know
 from annotation.review.queue import disagreements
 from metadata.support.errors import Refused
 from tests import cast
-from tests.api.conftest import api_of  # noqa: F401
 
 SYSTEMS = ["x", "y", "z"]
 
@@ -77,7 +76,7 @@ def test_a_pair_that_nobody_is_asked_about_cannot_grade(owner, labelers):
         use_as_known(item, "calibration")
 
 
-def test_opposite_winners_head_the_queue_and_are_resolved_there(owner, labelers, client_of, api_of):  # noqa: F811
+def test_opposite_winners_head_the_queue_and_are_resolved_there(owner, labelers, client_of, api_of):
     study, client, api = make(owner, labelers), client_of(owner), api_of(owner)
     vote(study, {"q1": "a tie a", "q2": "a a a", "q3": "a b a", "q4": "b"})
     first, second = compared_units(study, disagreements(study))

@@ -19,7 +19,6 @@ from metadata.files import Source
 from metadata.files.preferences import read_preferences
 from metadata.support.errors import Refused
 from tests import cast
-from tests.api.conftest import api_of  # noqa: F401
 
 SYSTEMS = ["x", "y", "z"]
 EVERY_PAIR = "instance,system_a,system_b,rater,winner\nq1,y,x,r,a\nq1,x,z,r,a\nq1,z,y,r,tie\n"
@@ -113,7 +112,7 @@ def test_the_wrong_command_names_the_right_one(study):
             act()
 
 
-def test_the_pages_and_the_api_show_each_verdict(study, owner, client_of, api_of):  # noqa: F811
+def test_the_pages_and_the_api_show_each_verdict(study, owner, client_of, api_of):
     client, api = client_of(owner), api_of(owner)
     upload = {"preferences": SimpleUploadedFile("votes.csv", EVERY_PAIR.encode())}
     assert (

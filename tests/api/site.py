@@ -19,7 +19,7 @@ from judging.generating.systems import GenerationOrder, start_generation
 from judging.judges.sealing import seal_study
 from judging.judges.starting import Order, start_judge
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 
 ROLES = {
     "labeler": "labeler",

@@ -5,7 +5,7 @@ import pytest
 from flaskeval.accounts.invitations.crowd import join_crowd
 from judging.models import Run
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 
 
 def holds(found, wanted):

@@ -1,7 +1,7 @@
 """Splitting and generating, as a script does them."""
 
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 
 
 def test_a_script_splits_generates_and_cannot_edit_the_record(admin, api_of, standin):

@@ -28,8 +28,8 @@ from metadata.importing import import_instances, import_responses
 from metadata.models import Response, Skill
 from metadata.support.errors import Conflict, Refused
 from tests import cast
-from tests.archives.conftest import COMPARING_TABLES, exported, imported, report_json, unzipped
-from tests.judging.conftest import KEY, work
+from tests.archives.rich_study import COMPARING_TABLES, exported, imported, report_json, unzipped
+from tests.judging.running import KEY, work
 
 OUR_MODELS = [m for m in apps.get_models(include_auto_created=True) if m._meta.app_config.name.startswith(OUR_APPS)]
 

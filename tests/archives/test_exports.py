@@ -18,7 +18,7 @@ from metadata.files import Source
 from metadata.importing import import_instances, import_responses
 from metadata.models import Dataset, Instance, Response
 from tests import cast
-from tests.archives.conftest import exported
+from tests.archives.rich_study import exported
 
 PIECES = [
     *"=+-@'\",;\t\r\n |\\#\ufeff\u2028\x85\x1a\u00a0＝é漢😀",

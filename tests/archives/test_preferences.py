@@ -14,9 +14,9 @@ from annotation.review.known_scores import Answer, set_known_scores
 from judging.judges.starting import Order, start_judge
 from metadata.support.errors import Refused
 from tests import cast
-from tests.archives.conftest import COMPARING_TABLES, exported, imported, report_json, unzipped
+from tests.archives.rich_study import COMPARING_TABLES, exported, imported, report_json, unzipped
 from tests.archives.test_archive import with_row
-from tests.judging.conftest import work
+from tests.judging.running import work
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.results.report import Options
 from judging.models import Seal
 from metadata.files import Source
-from tests.archives.conftest import exported, report_json, unzipped
+from tests.archives.rich_study import exported, report_json, unzipped
 
 PEOPLE = re.compile(r"private|crowd-[0-9a-f]", re.IGNORECASE)
 TEXTS = re.compile(r"Question[ ,?]|Answer \d|Reply \d|Simulated reasons")

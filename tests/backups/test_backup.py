@@ -22,8 +22,8 @@ from metadata.models import Event
 from metadata.support.errors import Refused
 from metadata.support.store import prepare_database
 from tests import cast
-from tests.archives.conftest import report_json
-from tests.backups.conftest import every_table, run
+from tests.archives.rich_study import report_json
+from tests.backups.stores import every_table, run
 from tests.benchmarks import kills
 from tests.benchmarks.harness import Store
 from tests.servers import serving

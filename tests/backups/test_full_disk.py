@@ -25,7 +25,7 @@ from judging.tasks import work_on
 from metadata.models import Instance
 from metadata.support.disk import is_disk_full
 from tests import cast
-from tests.backups.conftest import every_table, run
+from tests.backups.stores import every_table, run
 from tests.desk import DESK, press
 from tests.judging.standin import completion
 from tests.team.services import until

@@ -21,7 +21,7 @@ from judging.checks.running import run_check
 from judging.judges.sealing import seal_study
 from judging.protocols import Protocol
 from tests import cast
-from tests.judging.conftest import KEY, run_judge, standin  # noqa: F401
+from tests.judging.running import KEY
 
 ONLY_TRUE_HERE = ("random", "showed neither", "blind", "panel", "calibration")
 
@@ -107,7 +107,7 @@ def test_a_seal_is_declared_with_the_judges_that_came_before_it(study):
     assert "(seed 3) were sealed from judge figures after 1 judge had already been tried" in card_of(study).methods
 
 
-def test_judges_only(study, run_judge):  # noqa: F811
+def test_judges_only(study, run_judge):
     run_judge(temperature=0.5, repeats=2)
     run_judge(protocol=Protocol(no_reference=True))
     run_check(study, "rouge-l")

@@ -14,7 +14,7 @@ from judging.runner.progress import progress
 from judging.runs import steering
 from tests import cast
 from tests.judging.batch_standin import BatchStandIn
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import HANG_UP, completion, error, like_gpt4, score_for
 
 PRICES = {"input_price": 1000, "output_price": 2000}

@@ -12,7 +12,7 @@ from judging.runs import steering
 from judging.runs.options import RunOptions
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import Answer, completion, error, verdict
 
 # A call costs 1 when its reply reaches the limit.

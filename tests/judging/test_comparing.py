@@ -31,7 +31,7 @@ from metadata.support.errors import Refused
 from tests import cast
 from tests.judging.batch_standin import BatchStandIn
 from tests.judging.comparing_standin import ALWAYS_FIRST, preferred, responses_in
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import completion, like_gpt4, prompt_of
 
 SYSTEMS = [*cast.SYSTEMS, "secret-gamma"]

@@ -12,7 +12,7 @@ from judging.models import Call, Run, Transcript
 from judging.runs.steering import resume_run
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import KEY, work
+from tests.judging.running import KEY, work
 from tests.judging.standin import HANG_UP, Answer, StandIn, completion, error, like_gpt4, response_in, score_for
 
 FIRST = "Reply 1 to q1."

@@ -10,7 +10,7 @@ from metadata.details import SystemForm
 from metadata.importing import import_instances, import_responses
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import completion, error, prompt_of
 
 CHAT = [("system", "Rhyme."), ("user", "Hi"), ("assistant", "Hello"), ("user", "And now?")]

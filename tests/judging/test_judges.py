@@ -10,7 +10,7 @@ from judging.models import Call, Run, Transcript
 from metadata.correcting import correct_instance
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import completion, error, prompt_of, response_in
 
 

@@ -10,7 +10,7 @@ from judging.judges.starting import Order, start_judge
 from judging.models import Call, Run
 from judging.workers import embedded_worker
 from tests import cast
-from tests.judging.conftest import KEY, work
+from tests.judging.running import KEY, work
 from tests.judging.standin import completion
 
 JUDGES = "/studies/study/judges/"

@@ -18,7 +18,7 @@ from judging.runner.progress import progress
 from judging.runs import steering
 from judging.tasks import work_on
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import error
 
 pytestmark = pytest.mark.django_db(transaction=True)

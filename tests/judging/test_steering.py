@@ -18,7 +18,7 @@ from judging.runner.progress import progress
 from judging.runs import steering
 from judging.runs.options import RunOptions, configure_run
 from metadata.support.errors import Refused
-from tests.judging.conftest import KEY, work
+from tests.judging.running import KEY, work
 from tests.judging.standin import Answer, StandIn, completion, error, verdict
 
 

@@ -27,7 +27,7 @@ from metadata.subquestions.levels import FIVE_LEVELS, subquestion_levels
 from metadata.subquestions.tables import import_subquestions, subquestion_lines
 from metadata.support.errors import Conflict, Refused
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import prompt_of, score_for
 
 ASKED = [("Factuality", "Is the date right?"), ("Factuality", "=Is the place right?"), ("Readability", "Is it a list?")]

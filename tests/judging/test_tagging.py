@@ -22,7 +22,7 @@ from metadata.reviewing import fingerprint, review_instance
 from metadata.support.errors import Refused
 from metadata.vocabulary import flask_skills
 from tests.cast import SKILLS, jsonl, make_dataset
-from tests.judging.conftest import work
+from tests.judging.running import work
 from tests.judging.standin import completion, like_gpt4, prompt_of
 
 PROMPTS = Source("prompts.csv", b'prompt,reference\n"Add 2, 3 and 4.",\nName a river.,\nSort a list.,\n')

@@ -12,7 +12,6 @@ from metadata.rubrics.changes import Change, changes
 from metadata.rubrics.forms import SKILL_INPUTS
 from metadata.rubrics.reading import parse_rubric
 from metadata.rubrics.text import SkillText, text_of
-from tests.api.conftest import api_of  # noqa: F401
 from tests.cast import make_study
 
 TONE = "- {name: Tone, question: Is it polite, levels: [Rude, Kind]}\n"
@@ -124,7 +123,7 @@ def test_what_changed(after, expected):
     assert changes(parse_rubric(TONE + SPEED), parse_rubric(after)) == [Change(*each) for each in expected]
 
 
-def test_the_api_writes_copies_and_compares(api_of, owner):  # noqa: F811
+def test_the_api_writes_copies_and_compares(api_of, owner):
     api, skill = api_of(owner), {"name": "Tone", "question": "Is it polite", "levels": ["Rude", "Kind"]}
     first = api("POST rubrics/", {"name": "support", "skills": [skill], "lowest": 0}, 201)
     assert (first["version"], first["lowest"], first["highest"]) == (1, 0, 1)
@@ -139,7 +138,7 @@ def test_the_api_writes_copies_and_compares(api_of, owner):  # noqa: F811
     assert api("POST rubrics/preview/", {"yaml": TONE}) == api(f"GET rubrics/{second['id']}/preview/")
 
 
-def test_the_preview_is_the_request_that_a_judge_gets(api_of, owner):  # noqa: F811
+def test_the_preview_is_the_request_that_a_judge_gets(api_of, owner):
     instance = {"instruction": INSTRUCTION, "reference": REFERENCE, "context": CONTEXT, "skills": []}
     study = make_study(instances=[instance], systems=["one"], rubric="rag")
     Response.objects.update(text=RESPONSE)

@@ -24,7 +24,7 @@ from metadata.rubrics.text import text_of
 from metadata.rubrics.versions import save_rubric
 from metadata.support.errors import Conflict
 from tests import cast
-from tests.judging.conftest import work
+from tests.judging.running import work
 
 
 def row_counts():

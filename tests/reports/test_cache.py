@@ -26,7 +26,7 @@ from judging.runs.rereading import reread_run
 from judging.verdicts import Unreadable
 from metadata.importing import import_instances
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 from tests.judging.standin import completion
 
 API = "/api/v1/studies/study/report/"

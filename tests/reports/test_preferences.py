@@ -24,7 +24,6 @@ from metadata.files.preferences import OPPOSITE
 from metadata.support.errors import Refused
 from tests import cast
 from tests.judging.comparing_standin import ALWAYS_FIRST
-from tests.judging.conftest import run_judge, standin  # noqa: F401
 from tests.reports.tables import figures, rendered, source_of
 
 HEADER = "instance,system_a,system_b,rater,winner,kind,skill,run"
@@ -132,7 +131,7 @@ def label_all(study, labelers):
     return [cast.label(study, user, count=5, merit=merit, seconds=30) for user in labelers]
 
 
-def test_a_study_with_a_judge_that_always_picks_the_first(study, labelers, owner, client_of, run_judge):  # noqa: F811
+def test_a_study_with_a_judge_that_always_picks_the_first(study, labelers, owner, client_of, run_judge):
     client = client_of(owner)
     assert "No preferences yet" in client.get("/studies/study/report/").text
     assert card_of(study).methods.endswith("No preferences count yet.")

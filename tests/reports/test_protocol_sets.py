@@ -15,7 +15,7 @@ from judging.judges.starting import Order
 from judging.judges.style import estimate_style_test, style_steps
 from judging.protocols import Protocol
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 from tests.judging.standin import completion, response_in
 
 PRICES = {"input_price": 1000, "output_price": 1000}

@@ -20,7 +20,7 @@ from judging.judges.starting import Order, start_judge
 from judging.protocols import Protocol
 from metadata.support.errors import Refused
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 
 LABELED = {f"q{n}" for n in range(1, 21)}
 

@@ -16,7 +16,6 @@ from flaskeval.accounts.users import add_user, issue_token
 from flaskeval.api.reference import api_schema
 from tests import cast
 from tests.api.test_fuzzing import make_things
-from tests.judging.conftest import standin  # noqa: F401
 
 # Random, since PostgreSQL compresses what it indexes.
 TEXTS = ["a\0b", "n" + random.Random(0).randbytes(75).hex(), "n" + random.Random(0).randbytes(4000).hex()]
@@ -42,7 +41,7 @@ class Sweep:
 
 
 @pytest.fixture
-def sweep(env, standin):  # noqa: F811
+def sweep(env, standin):
     return Sweep()
 
 

@@ -13,8 +13,8 @@ from metadata.models import Event, Instance
 from metadata.support.errors import Refused
 from metadata.support.store import prepare_database
 from tests import cast
-from tests.archives.conftest import report_json
-from tests.backups.conftest import every_table, frozen, installation, rich, run, standin  # noqa: F401
+from tests.archives.rich_study import report_json
+from tests.backups.stores import every_table, run
 from tests.backups.test_backup import backup, made, upgrade  # noqa: F401
 
 # ruff: noqa: F811

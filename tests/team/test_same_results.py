@@ -13,7 +13,7 @@ from flaskeval.accounts.users import add_user
 from judging.judges.starting import Order, start_judge
 from judging.protocols import Protocol
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 from tests.judging.standin import prompt_of
 from tests.team.services import manage
 
@@ -30,7 +30,7 @@ def turn_tables_round():
 
 
 @pytest.mark.parametrize(("asks", "export"), [("scores", "export_scores"), ("pairs", "export_preferences")])
-def test_figures_and_files(env, standin, tmp_path, asks, export):  # noqa: F811
+def test_figures_and_files(env, standin, tmp_path, asks, export):
     users, chance = [add_user(name, "labeler") for name in NAMES[:3]], random.Random(0)
     rows = [{"id": f"{name}{n}", "domains": [name]} for name in NAMES for n in range(3)]
     study = cast.make_study(instances=rows, systems=NAMES, labelers=users, asks=asks)
@@ -47,7 +47,7 @@ def test_figures_and_files(env, standin, tmp_path, asks, export):  # noqa: F811
         assert manage(env, *command).splitlines() == manage(embedded, *command).splitlines()
 
 
-def test_a_judge_is_shown_its_examples_in_the_same_words(env, standin):  # noqa: F811
+def test_a_judge_is_shown_its_examples_in_the_same_words(env, standin):
     [user] = cast.make_labelers(1)
     study = cast.make_study(labelers=[user])
     cast.label(study, user)

@@ -35,7 +35,7 @@ from judging.models import Call, Run
 from judging.protocols import Protocol
 from metadata.correcting import correct_instance
 from tests import cast
-from tests.judging.conftest import standin, work  # noqa: F401
+from tests.judging.running import work
 from tests.judging.standin import error, response_in, score_for
 
 COMPARING_TABLES = {
@@ -64,7 +64,7 @@ def report_json(study, **options):
 
 
 @pytest.fixture
-def rich(owner, standin) -> Study:  # noqa: F811
+def rich(owner, standin) -> Study:
     cast.make_study("earlier", 2)  # So that no id is a line number by chance.
     labelers = cast.make_labelers(2, "private-name")
     sighted = add_user("private-researcher", "researcher", cast.PASSWORD)

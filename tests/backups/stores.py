@@ -12,8 +12,6 @@ from django.db import connections
 from django.db.utils import load_backend
 
 from flaskeval.backups.scratch import as_default
-from tests.archives.conftest import frozen, rich  # noqa: F401
-from tests.judging.conftest import standin  # noqa: F401
 
 
 def run(*arguments):

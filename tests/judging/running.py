@@ -1,3 +1,5 @@
+"""Runs against the stand-in endpoint, worked in the test's own thread."""
+
 import threading
 
 import pytest
