@@ -134,7 +134,7 @@ def with_row(content, table, index, **changes):
 
 def test_a_damaged_or_hostile_archive_is_refused_and_nothing_is_stored(study, labelers, monkeypatch):
     cast.label(study, labelers[0])
-    good, before = exported(study), row_counts()
+    good = exported(study)
     files, scores = unzipped(good), "tables/scores.jsonl"
     other_criterion = (json.loads(files[scores].split("\n")[0])["criterion"] + 5) % 12 + 1
     monkeypatch.setattr(container, "LONGEST_LINE", 200_000)
@@ -171,6 +171,7 @@ def test_a_damaged_or_hostile_archive_is_refused_and_nothing_is_stored(study, la
         (with_row(good, "instances", 0, domains=[1]), "field 'domains'"),
         (with_row(good, "rubric", 0, name="other", highest=9), "each score of its scale"),
     ]
+    before = row_counts()  # Only now, since each export above is logged.
     for content, message in cases:
         with pytest.raises(Refused, match=f"study.zip.*{message}"):
             imported(content, name="copy")
