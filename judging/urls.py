@@ -2,7 +2,7 @@ from django.urls import include, path
 
 from judging.checks.views import check
 from judging.generating.views import generate
-from judging.views import judges, rubric_preview, runs, tags
+from judging.views import judges, rubric_preview, runs, subquestions, tags
 
 _RUN = [
     path("", runs.run, name="run"),
@@ -19,5 +19,9 @@ urlpatterns = [
     path("rubrics/<int:pk>/preview/", rubric_preview.saved, name="rubric_preview"),
     path("datasets/<str:dataset>/generate/", generate, name="generate"),
     path("datasets/<str:name>/tags/", tags.tags, name="tags"),
+    path("datasets/<str:name>/subquestions/", subquestions.subquestions_page, name="subquestions"),
+    path("datasets/<str:name>/subquestions/<int:pk>/", subquestions.save_card, name="subquestions_save"),
+    path("datasets/<str:name>/subquestions/upload/", subquestions.upload, name="subquestions_upload"),
+    path("datasets/<str:name>/subquestions.<slug:file_format>", subquestions.table, name="subquestions_table"),
     path("datasets/<str:dataset>/runs/<int:run>/", include((_RUN, "dataset"))),
 ]

@@ -34,6 +34,3 @@ def draft_subquestions(request: ApiRequest, name: str) -> Progress:
     """Draft subquestions for the instances that have none, without asking to confirm"""
     dataset = dataset_to_change(request.user, name)
     return progress(start_drafting(dataset, DraftOrder.picked_from(request.given)).pk)
-
-
-urlpatterns = routes.urlpatterns

@@ -1,4 +1,4 @@
-from judging.api import checks, generating, judges, rubrics, runs, tags
+from judging.api import checks, generating, judges, rubrics, runs, subquestions, tags
 
 urlpatterns = [
     *judges.routes.urlpatterns,
@@ -6,5 +6,6 @@ urlpatterns = [
     *rubrics.routes.urlpatterns,
     *runs.routes.urlpatterns,
     *tags.routes.urlpatterns,
+    *subquestions.routes.urlpatterns,
     *generating.routes.urlpatterns,
 ]

@@ -18,6 +18,7 @@ from judging.tasks import wake
 from metadata.support.bulk import batched, insert_rows
 from metadata.support.errors import Problem, Refused
 
+CALLS_AT_ONCE = 500
 _WORTH_ANOTHER_CALL = Q(state=Call.State.FAILED) & ~Q(outcome__in=FINAL_OUTCOMES)
 
 
@@ -29,9 +30,6 @@ def settled_calls(run: Run) -> QuerySet[Call]:
 def standing_calls(run: Run) -> QuerySet[Call]:
     """The calls that asking for the same work again would not add: the settled ones and those still to come."""
     return settled_calls(run) | run.calls.filter(state__in=UNFINISHED)
-
-
-CALLS_AT_ONCE = 500
 
 
 @transaction.atomic
