@@ -2,7 +2,9 @@
 
 import io
 import json
+import sys
 from contextlib import contextmanager
+from importlib import invalidate_caches
 
 import environ
 import pytest
@@ -11,7 +13,26 @@ from django.core.management import call_command
 from django.db import connections
 from django.db.utils import load_backend
 
+import flaskeval.accounts.migrations
+from flaskeval.accounts.users import issue_token
 from flaskeval.backups.scratch import as_default
+from metadata.support.store import prepare_database
+from tests import cast
+
+LATER_MIGRATION = """
+from django.db import migrations, models
+
+def fill(apps, schema_editor):
+    apps.get_model("accounts", "User").objects.update(last_name={name!r})
+    assert not {fails}
+
+class Migration(migrations.Migration):
+    dependencies = [("accounts", {after!r})]
+    operations = [
+        migrations.CreateModel({name!r}, [("id", models.BigAutoField(primary_key=True))]),
+        migrations.RunPython(fill),
+    ]
+"""
 
 
 def run(*arguments):
@@ -59,3 +80,43 @@ def installation(tmp_path, settings, django_db_blocker):
             settings.FLASKEVAL_HOME, settings.EMBEDDED_STORE = before
 
     return enter
+
+
+@pytest.fixture(scope="module")
+def made():
+    return {}
+
+
+@pytest.fixture
+def backup(made, installation, tmp_path):
+    """A backup of a small study, with six scores."""
+    path = tmp_path / "small.backup"
+    if not made:
+        with installation("first"):
+            prepare_database()
+            [labeler] = cast.make_labelers(1)
+            cast.label(cast.make_study(labelers=[labeler]), labeler)
+            made["token"] = issue_token(labeler)
+            run("backup", path)
+        made["content"] = path.read_bytes()
+    path.write_bytes(made["content"])
+    return path
+
+
+@pytest.fixture
+def upgrade(tmp_path, monkeypatch):
+    """Each call is a later release, with one more real migration."""
+    package, folder, names = flaskeval.accounts.migrations, tmp_path / "later", ["0001_initial"]
+    folder.mkdir()
+    monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
+    monkeypatch.setattr("django.db.migrations.loader.reload", lambda module: module)  # It would reset the path.
+
+    def release(fails=False):
+        name = f"later{len(names)}"
+        (folder / f"{name}.py").write_text(LATER_MIGRATION.format(name=name, after=names[-1], fails=fails))
+        names.append(name)
+        invalidate_caches()
+
+    yield release
+    for name in names[1:]:
+        sys.modules.pop(f"{package.__name__}.{name}", None)

@@ -1,9 +1,7 @@
 import dataclasses
 import os
 import sqlite3
-import sys
 from contextlib import closing, contextmanager
-from importlib import invalidate_caches
 from pathlib import Path
 
 import pytest
@@ -12,7 +10,6 @@ from django.core.management import CommandError
 from django.db import connection, connections
 from django.db.migrations.recorder import MigrationRecorder
 
-import flaskeval.accounts.migrations
 from annotation.models import Score
 from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user, issue_token
@@ -21,48 +18,11 @@ from flaskeval.backups.container import seal, unseal
 from metadata.models import Event
 from metadata.support.errors import Refused
 from metadata.support.store import prepare_database
-from tests import cast
 from tests.archives.rich_study import report_json
 from tests.backups.stores import every_table, run
 from tests.benchmarks import kills
 from tests.benchmarks.harness import Store
 from tests.servers import serving
-
-LATER_MIGRATION = """
-from django.db import migrations, models
-
-def fill(apps, schema_editor):
-    apps.get_model("accounts", "User").objects.update(last_name={name!r})
-    assert not {fails}
-
-class Migration(migrations.Migration):
-    dependencies = [("accounts", {after!r})]
-    operations = [
-        migrations.CreateModel({name!r}, [("id", models.BigAutoField(primary_key=True))]),
-        migrations.RunPython(fill),
-    ]
-"""
-
-
-@pytest.fixture(scope="module")
-def made():
-    return {}
-
-
-@pytest.fixture
-def backup(made, installation, tmp_path):
-    """A backup of a small study, with six scores."""
-    path = tmp_path / "small.backup"
-    if not made:
-        with installation("first"):
-            prepare_database()
-            [labeler] = cast.make_labelers(1)
-            cast.label(cast.make_study(labelers=[labeler]), labeler)
-            made["token"] = issue_token(labeler)
-            run("backup", path)
-        made["content"] = path.read_bytes()
-    path.write_bytes(made["content"])
-    return path
 
 
 @pytest.fixture
@@ -72,25 +32,6 @@ def home(installation, backup):
         run("restore", backup)
         add_user("newcomer", "labeler")
         yield home
-
-
-@pytest.fixture
-def upgrade(tmp_path, monkeypatch):
-    """Each call is a later release, with one more real migration."""
-    package, folder, names = flaskeval.accounts.migrations, tmp_path / "later", ["0001_initial"]
-    folder.mkdir()
-    monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
-    monkeypatch.setattr("django.db.migrations.loader.reload", lambda module: module)  # It would reset the path.
-
-    def release(fails=False):
-        name = f"later{len(names)}"
-        (folder / f"{name}.py").write_text(LATER_MIGRATION.format(name=name, after=names[-1], fails=fails))
-        names.append(name)
-        invalidate_caches()
-
-    yield release
-    for name in names[1:]:
-        sys.modules.pop(f"{package.__name__}.{name}", None)
 
 
 @contextmanager

@@ -6,16 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flaskeval.reports.formats import FORMATS
-from metadata.files import Source
-from tests.reports.tables import assert_matches, expected_figures, figures, rendered, source_of
+from tests.reports.tables import assert_matches, figures, rendered, source_of
 
 FULL = "instance,system,skill,subquestion,rater,kind,run,score"
-
-
-@pytest.mark.parametrize(("name", "at_least"), [("flask", 400), ("summeval", 200), ("prompts-10k", 28)])
-def test_public_data(reference_data, name, at_least):
-    report = json.loads(rendered(Source.from_path(reference_data / name / "scores.csv"), "json"))
-    assert assert_matches(report, expected_figures(reference_data / name)) >= at_least
 
 
 def test_not_applicable_is_missing_and_is_counted():

@@ -10,12 +10,13 @@ from scipy import stats
 
 from flaskeval.agreement import Resamples, correlate_means
 from flaskeval.reports.files import report_on_file
+from flaskeval.reports.formats import FORMATS
 from flaskeval.reports.formats.as_json import report_data
 from flaskeval.reports.layout import sections
 from flaskeval.reports.layout.among_judges import against_base
 from flaskeval.reports.results.report import Options
 from metadata.files import Source
-from tests.reports.tables import assert_matches, source_of
+from tests.reports.tables import assert_matches, expected_figures, source_of
 
 HEADER = "instance,system,skill,rater,kind,score,words,seconds"
 SYSTEMS, SKILLS = ("chatgpt", "bard", "vicuna"), ("a", "b")
@@ -160,13 +161,14 @@ def test_correlations_of_means_are_scipys_in_the_data_and_each_resample(pairs):
             assert [figure.value, *figure.draws][draw] == pytest.approx(expected, abs=1e-9, nan_ok=True)
 
 
-@pytest.mark.parametrize("name", ["flask", "summeval", "prompts-10k"])
-def test_every_expected_figure_of_the_public_data(reference_data, name):
+@pytest.mark.parametrize(("name", "at_least"), [("flask", 400), ("summeval", 200), ("prompts-10k", 28)])
+def test_every_expected_figure_of_the_public_data(reference_data, name, at_least):
     expected = json.loads((reference_data / name / "expected.json").read_text())
     epsilon = next(iter(expected["judges"].values())).get("alt_test", {}).get("epsilon", Options.epsilon)
     source = Source.from_path(str(reference_data / name / "scores.csv"))
-    found = report_data(report_on_file(source, Options(epsilon=epsilon)))
+    found = json.loads(FORMATS["json"].render(report_on_file(source, Options(epsilon=epsilon))))
     assert assert_matches(found, expected) > 40
+    assert assert_matches(found, expected_figures(reference_data / name)) >= at_least
     if name == "prompts-10k":
         constant = found["judges"]["gpt-4o"]["alt_test"]["best_constant"]
         assert (constant["score"], constant["winning_rate"]) == (4, pytest.approx(10 / 13))

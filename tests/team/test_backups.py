@@ -15,9 +15,6 @@ from metadata.support.store import prepare_database
 from tests import cast
 from tests.archives.rich_study import report_json
 from tests.backups.stores import every_table, run
-from tests.backups.test_backup import backup, made, upgrade  # noqa: F401
-
-# ruff: noqa: F811
 
 
 def test_there_and_back(transactional_db, frozen, rich, owner, client_of, installation, postgres, tmp_path):
