@@ -18,7 +18,6 @@ from annotation.studies import create_study
 from flaskeval.accounts.models import User
 from flaskeval.archives import container
 from flaskeval.archives.contents import LEFT_OUT, TABLES
-from flaskeval.cli import OUR_APPS
 from flaskeval.reports.studies.freezing import frozen_file
 from judging.judges.starting import Order, start_judge
 from judging.models import Run
@@ -31,7 +30,9 @@ from tests import cast
 from tests.archives.rich_study import COMPARING_TABLES, exported, imported, report_json, unzipped
 from tests.judging.running import KEY, work
 
-OUR_MODELS = [m for m in apps.get_models(include_auto_created=True) if m._meta.app_config.name.startswith(OUR_APPS)]
+OUR_MODELS = [
+    m for m in apps.get_models(include_auto_created=True) if not m._meta.app_config.name.startswith("django.")
+]
 
 
 def row_counts():
