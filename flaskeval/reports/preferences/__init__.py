@@ -1,1 +1,1 @@
-"""The report on preferences: its table and figures. Its tables are in `layout.preferences`."""
+"""The report on preferences: its table of verdicts and its figures. `layout.preferences` sets them out."""

@@ -1,3 +1,0 @@
-from flaskeval.reports.models.keeping import FrozenFile, FrozenReport, ReportSettings, SightedLabeler
-
-__all__ = ["FrozenFile", "FrozenReport", "ReportSettings", "SightedLabeler"]
