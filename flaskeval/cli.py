@@ -20,12 +20,17 @@ def main() -> None:
             # Exports are UTF-8 whatever the locale, and their line ends are their own.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     arguments = sys.argv[1:]
-    if arguments == ["--version"]:
-        print(version("flaskeval"))
-    elif arguments in ([], ["help"], ["--help"], ["-h"]):
-        print(overview())
-    else:
-        _run(arguments)
+    try:
+        if arguments == ["--version"]:
+            print(version("flaskeval"))
+        elif arguments in ([], ["help"], ["--help"], ["-h"]):
+            print(overview())
+        else:
+            _run(arguments)
+    except BrokenPipeError:
+        pass  # The reader of a pipe, such as `head`, has had enough.
+    finally:
+        _drop_unwritable_output()
 
 
 def _run(arguments: list[str]) -> None:
@@ -52,10 +57,6 @@ def _run(arguments: list[str]) -> None:
         if sentence := database_outage(error):
             sys.exit(sentence)
         raise
-    except BrokenPipeError:
-        pass  # The reader of a pipe, such as `head`, has had enough.
-    finally:
-        _drop_unwritable_output()
 
 
 def _drop_unwritable_output() -> None:

@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 from django.core.management import get_commands, load_command_class
 
@@ -26,3 +29,11 @@ def test_help_makes_no_store_and_a_slip_gets_a_suggestion(cli, tmp_path):
     assert cli("--help").stdout == overview() + "\n"
     assert not (tmp_path / "home").exists()
     assert "Did you mean import_scores?" in cli("import-scores", status=2).stderr
+
+
+def test_help_ends_quietly_when_its_reader_has_left(cli):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*cli.program, "--help"], env=cli.env, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")
