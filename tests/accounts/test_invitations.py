@@ -13,6 +13,7 @@ from flaskeval.accounts.invitations.models import Invitation
 from flaskeval.accounts.invitations.personal import accept_invitation, invite, invite_back, live_invitation
 from flaskeval.accounts.models import User
 from metadata.support.errors import Refused
+from tests import cast
 from tests.cast import PASSWORD, label, make_study
 
 PAGE, DESK = "/studies/study/panel/invite/", "/studies/study/label/"
@@ -147,3 +148,10 @@ def test_a_return_link_moves_the_work_and_opens_no_account(study):
     for not_a_participant in ("", "labeler-1"):
         with pytest.raises(Refused, match="Nobody on the panel"):
             invite_back(study, not_a_participant)
+
+
+@pytest.mark.parametrize(("asks", "task"), [("scores", "score responses"), ("pairs", "compare responses")])
+def test_a_link_says_what_the_work_is(db, asks, task):
+    study = cast.make_study(asks=asks)
+    assert task in Client().get(invite(study, "guest")[0].path).text
+    assert task in Client().get(crowd_path(set_crowd_link(study))).text
