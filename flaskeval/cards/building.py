@@ -1,6 +1,5 @@
 """Puts a study's card together, part by part."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
@@ -9,14 +8,14 @@ from django.db.models import Count, Max, Min
 from django.utils import timezone
 
 from annotation.models import Round, Study
-from flaskeval.cards import comparisons, judges, people, results
+from flaskeval.cards import comparisons, judges, people, results, systems
 from flaskeval.cards.card import Card, Entry, Part
 from flaskeval.cards.evidence import Evidence
 from flaskeval.cards.methods import headlines, methods_paragraph
 from flaskeval.cards.questions import QUESTIONS, answers_of
-from flaskeval.cards.wording import lines, listed, span
+from flaskeval.cards.wording import lines, span
 from judging.judges.sealing import judges_tried
-from metadata.models import Instance, System
+from metadata.models import Instance
 from metadata.reviewing import provenance
 from metadata.subquestions.levels import subquestion_levels
 from metadata.support.wording import counted
@@ -29,6 +28,8 @@ def card_of(study: Study) -> Card:
     needless = {"imported"} if not evidence.has_imports else set()
     if not evidence.has_real_people:
         needless |= set(ABOUT_PEOPLE)
+    if all(system.is_generated for system in evidence.systems):
+        needless.add("system_prompts")
 
     def written(*keys: str) -> list[Entry]:
         asked = [key for key in keys if key not in needless or answers.get(key)]
@@ -40,8 +41,8 @@ def card_of(study: Study) -> Card:
     parts = [
         Part("objective", "Capability and objective", written("capability", "objective")),
         Part("task", "Task", [_task(evidence), *written("mode", "steps")]),
-        Part("systems", "Evaluated systems", list(_systems(evidence))),
-        Part("inputs", "Inputs", [*_inputs(evidence), *written("system_prompts")]),
+        Part("systems", "Evaluated systems", list(systems.system_entries(evidence))),
+        Part("inputs", "Inputs", [*_inputs(evidence), *systems.prompt_entries(evidence), *written("system_prompts")]),
         Part("criteria", "Criteria", list(_criteria(evidence))),
         Part("evaluators", "Evaluators and their task", [*evaluators, *written("imported")]),
         Part("metrics", "Metrics and baselines", [*_metrics(evidence), *written("baselines")]),
@@ -70,25 +71,6 @@ def _warning(evidence: Evidence) -> str:
             "person or a model. Figures that rest on them are not findings."
         )
     return ""
-
-
-def _systems(evidence: Evidence) -> Iterator[Entry]:
-    unscored = [system for system in evidence.systems if system.pk not in evidence.scored_systems]
-    yield Entry(
-        "Systems", lines(f"{listed(evidence.systems)}.", unscored and f"Without {evidence.nouns}: {listed(unscored)}.")
-    )
-    details: dict[str, dict[System, object]] = {
-        "Version": {system: system.version for system in evidence.systems},
-        "Training cutoff": {system: system.training_cutoff for system in evidence.systems},
-        "Settings": {
-            s: s.settings and json.dumps(s.settings, ensure_ascii=False, sort_keys=True) for s in evidence.systems
-        },
-    }
-    for label, values in details.items():
-        known = [f"{system}: {value}" for system, value in values.items() if value]
-        yield Entry(label, lines(*known))
-        if known and (unknown := [system for system, value in values.items() if not value]):
-            yield Entry(f"{label} of {listed(unknown)}", "")
 
 
 def _inputs(evidence: Evidence) -> Iterator[Entry]:

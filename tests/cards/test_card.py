@@ -11,6 +11,7 @@ from annotation.models import Panel, Rater
 from annotation.panel.exclusion import exclude_rater
 from annotation.panel.rounds import end_pilot, start_pilot
 from annotation.scores.importing import import_scores
+from annotation.studies import create_study
 from flaskeval.cards.building import card_of
 from flaskeval.cards.formats import FORMATS
 from flaskeval.cards.questions import answers_of, save_answers
@@ -18,10 +19,11 @@ from flaskeval.demo import load_demo
 from flaskeval.reports.results.report import Options
 from flaskeval.reports.studies.building import report_on_study
 from judging.checks.running import run_check
+from judging.generating.systems import GenerationOrder, start_generation
 from judging.judges.sealing import seal_study
 from judging.protocols import Protocol
 from tests import cast
-from tests.judging.running import KEY
+from tests.judging.running import KEY, work
 
 ONLY_TRUE_HERE = ("random", "showed neither", "blind", "panel", "calibration")
 
@@ -157,6 +159,21 @@ def test_pages_are_for_the_researchers_and_keep_anothers_edit(study, owner, outs
         assert [client_of(user).get(address).status_code for user in (labelers[0], outsider)] == [403, 404]
 
 
+def test_a_generated_systems_settings_and_prompts_are_told_in_words(study, standin):
+    order = GenerationOrder("model", "made", system_prompt="Be brief.", temperature=0.5)
+    work(start_generation(study.dataset, order).pk)
+    said = entries(card_of(create_study("own", study.dataset.name, systems=["made"])))
+    assert said["Settings"] == (
+        "made: generated in flaskeval, with max_tokens 2048, temperature 0.5. Answered by stand-in-1. "
+        "A reply that was cut off is not kept."
+    )
+    assert said["System prompt of made"] == "Be brief."
+    assert "No worked examples" in said["Prompts to made"]
+    assert "Prompts to the systems" not in said
+    mixed = entries(card_of(create_study("mixed", study.dataset.name)))
+    assert (mixed["System prompt of made"], mixed["Prompts to the systems"]) == ("Be brief.", "not reported")
+
+
 def test_an_admin_describes_the_dataset_and_its_systems(study, admin, owner, client_of):
     url, pk = "/datasets/study-data/details/", study.systems.first().pk
     form = {"licence": "CC BY 4.0", f"{pk}-version": "2.1", f"{pk}-training_cutoff": "2024-03-01"}
@@ -169,4 +186,4 @@ def test_an_admin_describes_the_dataset_and_its_systems(study, admin, owner, cli
     study.refresh_from_db()
     said = entries(card_of(study))
     assert (said["Licence"], said["Training cutoff"]) == ("CC BY 4.0", "secret-alpha: 2024-03-01")
-    assert (said["Settings"], said["Version of secret-beta"]) == ('secret-alpha: {"top_p": 1}', "not reported")
+    assert (said["Settings"], said["Version of secret-beta"]) == ("secret-alpha: top_p 1", "not reported")
