@@ -21,6 +21,11 @@ from metadata.support.resources import resource_folder
 
 DEMO_NAME = "demo"
 DEMO_USERS = {"admin": "demo-admin", "researcher": "demo-researcher", "labeler": "demo-labeler"}
+ABOUT_THE_DATASET = {
+    "description": "Made-up instances for trying flaskeval. The systems do not exist, and often err on purpose.",
+    "source": "Written by a model for flaskeval's demo, and shipped with it.",
+    "licence": "Part of flaskeval, on the same terms.",
+}
 
 INSTANCE_COLUMNS = ("id", "instruction", "reference", "skills", "domains", "difficulty")
 SCORE_COLUMNS = ("instance", "system", "skill", "rater", "kind", "score", "simulated")
@@ -63,6 +68,7 @@ def load_demo() -> Study:
     rows = ([instance[column] for column in INSTANCE_COLUMNS] for instance in instances)
     import_instances(_table("instances", INSTANCE_COLUMNS, rows), DEMO_NAME)
     import_responses([_table("responses", ("instance", "system", "text"), _responses(instances))], DEMO_NAME)
+    Dataset.objects.filter(name=DEMO_NAME).update(**ABOUT_THE_DATASET)
     users = {role: add_user(name, role) for role, name in DEMO_USERS.items()}
     study = create_study(DEMO_NAME, DEMO_NAME, labelers=[users["labeler"]], researchers=[users["researcher"]])
     import_scores(_table("simulated-scores", SCORE_COLUMNS, simulate_scores(instances)), study)

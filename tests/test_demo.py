@@ -43,6 +43,12 @@ def test_every_score_is_marked_simulated_and_the_systems_differ():
     assert means["imaginary-owl"] > means["imaginary-parrot"] > means["imaginary-sparrow"]
 
 
+def test_the_dataset_says_where_it_is_from():
+    dataset = load_demo().dataset
+    assert "Written by a model" in dataset.source
+    assert dataset.licence
+
+
 def test_simulated_scores_are_seeded():
     instances = read_demo_instances()
     assert set(simulate_scores(instances)) == set(simulate_scores(reversed(instances)))
