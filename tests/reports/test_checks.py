@@ -99,6 +99,7 @@ def test_a_report_on_checks_alone_opens_with_them_and_draws_percentages():
     rows = [row | {"system": system, "chance": 0.25} for row in TESTS for system in "xy"]
     report = report_on_file(cast.jsonl(rows), Options())
     assert report_data(report)["summary"][0].startswith("On tests, x shares the highest accuracy, 44.4%")
-    chart = next(section for section in sections(report) if section.key == "checks").parts[0].charts[0]
+    assert sections(report)[0].key == "checks"  # There is nothing else to read.
+    chart = sections(report)[0].parts[0].charts[0]
     texts = {getattr(shape, "words", "") for shape in draw_intervals(chart).tiles[0].shapes}
     assert {"0%", "60%", "100%"} <= texts

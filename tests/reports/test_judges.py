@@ -72,6 +72,14 @@ def test_a_yes_comes_with_the_offset_in_level(report, judges):
     assert "Of 6 judges tried" in summary(report, "judges")
 
 
+def test_a_judge_tried_on_a_few_instances_does_not_head_the_summary():
+    lucky = {"lucky": lambda true, instance, **_: true if instance < 6 else None}
+    report = report_on_file(simulated(lucky | {"wordy": JUDGES["wordy"]}), Options())
+    said = summary(report, "judges")
+    assert "wordy has the highest Spearman with the labelers of those with 30 labeled instances or more" in said
+    assert "too few instances to rank: lucky." in said
+
+
 def test_a_constant_on_one_skill_fails_there_and_overall(judges):
     ceiling = judges["one-skill"]["ceiling"]
     assert [ceiling["by_skill"][skill]["stands_in"] for skill in SKILLS] == ["yes", "no"]

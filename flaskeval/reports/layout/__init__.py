@@ -22,13 +22,16 @@ def sections(report: Report) -> list[Section]:
         from flaskeval.reports.layout.preferences import preference_sections
 
         return preference_sections(report, report.preferences)
+    checks = check_sections(report)
+    has_only_checks = not report.counts.labelers and report.judges.keys() <= report.checks.keys()
     return [
+        *(checks if has_only_checks else []),
         labelers_section(report),
         judges_section(report),
         *bias_sections(report),
         *style_sections(report),
         systems_section(report),
-        *check_sections(report),
+        *([] if has_only_checks else checks),
         *([beside_section(report.beside)] if report.beside else []),
         planner_section(report),
         *tag_sections(report),

@@ -60,8 +60,10 @@ def correction_sentence(report: Report) -> list[str]:
         return []
     best = max(worths, key=worths.__getitem__)
     median_of = " for the median system" * (len(report.corrections[best].worth) > 1)
+    if round(worths[best], 1) <= 1:
+        return [f"Correcting with a judge's scores adds little or no precision{median_of}."]
     doubt = {True: "", None: ", if the labeled instances are a random sample", False: ", but the sample is not random"}
     return [
-        f"Corrected scores from {best} are as precise as {worths[best]:.1f} times the labels{median_of}"
+        f"Corrected scores from {best} are as precise as {worths[best]:.1f} times as many labels{median_of}"
         f"{doubt[report.origin.is_random_sample]}."
     ]

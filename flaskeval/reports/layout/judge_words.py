@@ -1,6 +1,7 @@
 """The judges' figures in sentences."""
 
 from flaskeval.agreement import Estimate
+from flaskeval.agreement.estimate import SMALL_SLICE
 from flaskeval.reports.layout.phrases import some_of
 from flaskeval.reports.results.report import JudgeFigures, Report
 
@@ -26,7 +27,10 @@ def judges_summary(report: Report) -> list[str]:
     if not ranked:
         reason = next(iter(report.judges.values())).correlation.overall.spearman.reason
         return [f"No judge can be correlated with the labelers: {reason}."]
-    best = max(ranked, key=ranked.__getitem__)
+    # A judge that was tried on a handful of instances can come top by luck.
+    well_tried = [name for name in ranked if not report.judges[name].correlation.overall.spearman.small]
+    best = max(well_tried or ranked, key=ranked.__getitem__)
+    passed_over = [name for name in ranked if ranked[name] > ranked[best]]
     spearman = with_interval(report.judges[best].correlation.overall.spearman)
     found = report.judges[best].correlation.overall
     if found.units < max(judge.correlation.overall.units for judge in report.judges.values()) / 2:
@@ -39,6 +43,8 @@ def judges_summary(report: Report) -> list[str]:
     else:
         excluded = f", {len(among.excluded)} of them excluded" if among.excluded else ""
         shown = "" if len(report.judges) == among.tried else " of those shown"
+        if passed_over:
+            shown = f"{shown or ' of those'} with {SMALL_SLICE} labeled instances or more"
         opening = (
             f"Of {among.tried} judges tried{excluded}, {best} has the highest Spearman with the labelers{shown}, "
             f"{spearman}; picking the best on the same scores flatters it."
@@ -50,6 +56,8 @@ def judges_summary(report: Report) -> list[str]:
     if others:
         named = ", ".join(f"{name} ({_offset(report.judges[name])})" for name in others)
         sentences[-1] += f" Other judges that can stand in overall: {named}."
+    if passed_over:
+        sentences.append(f"Higher, but on too few instances to rank: {some_of(passed_over)}.")
     if seal and not seal.chosen:
         sentences.append(f"{report.sealed_instances:,} labeled instances are sealed until a judge is chosen.")
     elif seal:

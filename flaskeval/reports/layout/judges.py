@@ -22,7 +22,7 @@ COLUMNS = [*CORRELATION_COLUMNS, "Judge − labelers"]
 
 
 def judges_section(report: Report) -> Section:
-    key, title = "judges", "Do the judges agree with them?"
+    key, title = "judges", "Do the judges agree with the labelers?"
     if not report.judges:
         tried = report.among_judges.tried
         lead = f"Judges tried: {tried}. Each is excluded or filtered out." if tried else "No judge has scored yet."
