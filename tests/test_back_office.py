@@ -79,8 +79,8 @@ class SlowOffice:
         self.asked.append(ours)
         return theirs
 
-    def answer(self, text):
-        for message in (None, (200, {}, {}), text.encode(), None):
+    def answer(self, text, headers=None):
+        for message in (None, (200, headers or {}, {}), text.encode(), None):
             self.asked[-1].send(message)
 
 
@@ -102,6 +102,20 @@ def test_a_slow_page_says_so_and_is_built_once(office, owner, client_of):
     assert len(office.asked) == 1
     office.answer("The report")
     assert client.get("/studies/study/report/", headers={"Accept": "text/html"}).getvalue() == b"The report"
+
+
+def test_a_slow_download_leaves_a_page_with_a_way_back(office, owner, client_of):
+    client = client_of(owner)
+
+    def ask():
+        return client.get("/studies/study/report/xlsx/", headers={"Accept": "text/html"})
+
+    assert "being built" in ask().text
+    office.answer("The file", {"Content-Disposition": 'attachment; filename="report.xlsx"'})
+    ready = ask()
+    assert ("file is ready" in ready.text, ready["Refresh"]) == (True, "0")
+    assert 'href="/studies/study/report/"' in ready.text
+    assert (ask().getvalue(), len(office.asked)) == (b"The file", 1)
 
 
 def test_a_page_asked_for_before_a_change_is_built_again(office, study, owner, client_of):

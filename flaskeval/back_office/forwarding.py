@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from threading import BoundedSemaphore
@@ -20,6 +19,7 @@ _STUDY, _DATASET = r"/(api/v1/)?studies/(?!-/)[^/]+/", r"/(api/v1/)?datasets/(?!
 STATISTICS = re.compile(rf"{_STUDY}(report|card|seal|judges/(seal|ablations)|panel/rounds)/|{_DATASET}audit/")
 FREEZING = re.compile(rf"{_STUDY}report/frozen/$")
 RESEARCH = re.compile(rf"{_STUDY}(?!(label|welcome|next|progress|history|sensitive)/)|{_DATASET}")
+_TAB = re.compile(r"/studies/[^/]+/((report|card|scores|share)/)?|/datasets/[^/]+/")
 
 # Up to here, a page without statistics is made sooner than the back office starts.
 LARGE = ((Instance, 10_000), (Score, 100_000), (Preference, 100_000))
@@ -43,6 +43,7 @@ class _Awaited:
     office: Connection
     asked_at: float = field(default_factory=time.monotonic)
     seen_at: float = field(default_factory=time.monotonic)
+    file: HttpResponseBase | None = None  # A download that is ready, and has been announced.
 
 
 class Forwarding:
@@ -74,15 +75,23 @@ class Forwarding:
         """A page that takes long is answered by one that says so and asks again, which takes up the same work."""
         key = request.session.session_key, request.get_full_path()
         awaited = self._awaited.pop(key, None)
+        if awaited and awaited.file:
+            return awaited.file
+        response: HttpResponseBase | None = None
         if awaited and awaited.office.poll():
-            with suppress(*GONE):
-                return response_from(awaited.office)
-            awaited = None
+            try:
+                response = response_from(awaited.office)
+            except GONE:
+                awaited = None
+        has_waited = awaited is not None
         awaited = awaited or _Awaited(self._office.ask(request))
-        if awaited.office.poll(PATIENCE):
-            return response_from(awaited.office)
-        awaited.seen_at, self._awaited[key] = time.monotonic(), awaited
-        return _being_built(request, awaited.seen_at - awaited.asked_at)
+        if response is None and awaited.office.poll(PATIENCE):
+            response = response_from(awaited.office)
+        # A download leaves the browser on the page that it showed last, which must not say "being built" for ever.
+        if response and not (has_waited and response.get("Content-Disposition", "").startswith("attachment")):
+            return response
+        awaited.file, awaited.seen_at, self._awaited[key] = response, time.monotonic(), awaited
+        return _being_built(request, awaited.seen_at - awaited.asked_at, is_ready=response is not None)
 
     def _forget(self, request: HttpRequest) -> None:
         """What was asked for before someone's own change must not be shown to them after it."""
@@ -92,9 +101,11 @@ class Forwarding:
                 self._awaited.pop(key, None)
 
 
-def _being_built(request: HttpRequest, seconds: float) -> HttpResponse:
-    response = render(request, "being_built.html", {"seconds": round(seconds)}, status=202)
-    response.headers["Refresh"], response.headers["Cache-Control"] = "1", "no-store"
+def _being_built(request: HttpRequest, seconds: float, is_ready: bool = False) -> HttpResponse:
+    tab = _TAB.match(request.path)
+    context = {"seconds": round(seconds), "is_ready": is_ready, "back": tab[0] if tab else "/"}
+    response = render(request, "being_built.html", context, status=202)
+    response.headers["Refresh"], response.headers["Cache-Control"] = "0" if is_ready else "1", "no-store"
     return response
 
 
