@@ -88,6 +88,20 @@ def test_only_the_studys_researchers_reach_frozen_reports(labeled, labelers, out
         assert client.post("/studies/study/report/settings/").status_code == status
 
 
+def test_the_download_menu_gives_a_file_and_closes(labeled, owner, page_of):
+    page = page_of(owner)
+    page.goto("/studies/study/report/")
+    menu = page.locator(".menu")
+    menu.locator("summary").click()
+    page.keyboard.press("Escape")
+    assert menu.get_attribute("open") is None
+    menu.locator("summary").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download as JSON").click()
+    assert download.value.suggested_filename.endswith(".json")
+    assert menu.get_attribute("open") is None
+
+
 def test_freezing_in_a_browser(labeled, owner, page_of):
     page = page_of(owner)
     page.goto("/studies/study/report/?skill=Factuality")

@@ -12,6 +12,18 @@ document.addEventListener("click", async (event) => {
   button.textContent = "Copied";
 });
 
+// details.menu: closes on a choice, a click elsewhere or Escape.
+document.addEventListener("click", (event) => {
+  const menu = document.querySelector(".menu[open]");
+  if (menu && event.target.closest("summary")?.parentNode !== menu) menu.open = false;
+});
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector(".menu[open]");
+  if (!menu || event.key !== "Escape") return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
 // data-submit-on-change: a filter that needs no button.
 document.addEventListener("change", (event) => {
   if (event.target.matches("[data-submit-on-change]")) event.target.form.requestSubmit();
