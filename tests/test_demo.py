@@ -9,7 +9,7 @@ from flaskeval.accounts.models import User
 from flaskeval.accounts.users import add_user
 from flaskeval.demo import DEMO_USERS, load_demo, read_demo_instances, simulate_scores
 from metadata.models import Dataset, Response
-from metadata.rubrics import known_skill_names
+from metadata.rubrics import get_rubric
 from metadata.support.errors import Refused
 from metadata.vocabulary import DIFFICULTIES, DOMAINS
 from tests import cast
@@ -23,7 +23,9 @@ def row_counts():
 
 def test_the_demo_covers_the_protocol_and_keeps_its_text():
     instances = list(load_demo().dataset.instances.all())
-    assert {skill for each in instances for skill in each.skills} == set(known_skill_names())
+    assert {skill for each in instances for skill in each.skills} == set(
+        get_rubric().skills.values_list("name", flat=True)
+    )
     assert {domain for each in instances for domain in each.domains} == set(DOMAINS)
     assert {each.difficulty for each in instances} == set(DIFFICULTIES)
     written = {
