@@ -1,6 +1,9 @@
 """A dataset's instances and responses as tables that import back unchanged."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from django.db.models import Case, When
 
 from metadata.files.expectations import PARSERS
 from metadata.files.instances import COLUMNS, InstanceRow
@@ -9,6 +12,8 @@ from metadata.files.writing import WRITERS
 from metadata.models import Dataset, Response
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import suggestion
+
+BATCH = 2_000
 
 
 def instance_lines(dataset: Dataset, file_format: str) -> Iterator[str]:
@@ -27,16 +32,19 @@ def response_lines(dataset: Dataset, file_format: str, systems: Sequence[str] = 
     known = dict(dataset.systems.values_list("name", "pk"))
     if unknown := [name for name in systems if name not in known]:
         raise Refused(Problem(f"Dataset '{dataset}' has no system '{n}'.", suggestion(n, known)) for n in unknown)
-    # A query for each system, so that the database never sorts all of the texts at once.
-    current = Response.objects.filter(instance__superseded_at=None, instance__quarantine_reason="").order_by(
-        "instance__position"
-    )
-    rows = (
-        (key, name, text)
-        for name in dict.fromkeys(systems or known)
-        for key, text in current.filter(system=known[name]).values_list("instance__key", "text").iterator()
-    )
+    rows = _responses([known[name] for name in dict.fromkeys(systems or known)])
     return marked_lines(dataset, file_format, ("instance", "system", "text"), rows)
+
+
+def _responses(systems: list[int]) -> Iterator[list[str]]:
+    """Only ids are sorted, so that the database never holds all of the texts at once."""
+    current = Response.objects.filter(system__in=systems, instance__superseded_at=None, instance__quarantine_reason="")
+    place = Case(*(When(system=pk, then=n) for n, pk in enumerate(systems)), default=len(systems))
+    ids = current.order_by(place, "instance__position").values_list("pk", flat=True).iterator()
+    while batch := list(islice(ids, BATCH)):
+        found = Response.objects.filter(pk__in=batch).values_list("pk", "instance__key", "system__name", "text")
+        rows = {pk: row for pk, *row in found}
+        yield from (rows[pk] for pk in batch if pk in rows)
 
 
 def marked_lines(

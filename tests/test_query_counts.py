@@ -28,18 +28,10 @@ from tests.judging.running import work
 
 # How many more queries these may need for the larger study. None of it depends on instances, labelers or scores.
 BY_DESIGN = {
-    # One for each of two more systems, so that the database never sorts all the texts at once.
-    "/datasets/{dataset}/responses.csv": 2,
-    "/api/v1/datasets/{dataset}/export/responses/": 2,
-    # The seal and the scores of one more study of the dataset.
-    "/datasets/{dataset}/audit/": 2,
-    "/api/v1/datasets/{dataset}/audit/": 2,
     # One more real round, which is searched from the labeler's bookmark in it.
     "/api/v1/studies/{study}/progress/": 1,
     "/studies/{study}/label/": 2,
 }
-# These say what an erasure or a deletion would take, and still ask again for each part of it.
-STILL_GROWING = re.compile(r"/(erase|erasure)/$|\{study\}/(delete|deletion)/$")
 
 
 def fill(site, name, size, asks):
@@ -94,9 +86,10 @@ def queries_of(site, lines, things):
 @pytest.mark.parametrize("asks", ["scores", "pairs"])
 def test_query_counts_do_not_grow_with_the_data(db, standin, asks):
     site = Site(instances=1)
+    # Where a person is in just one study with a frozen report, the preview of their erasure builds that report.
+    FrozenReport.objects.create(study=site.study, name="earlier", facts=[], digest="", simulated=False)
     things = fill(site, "little", 1, asks)
     lines = [line for line in table() if line.method == "GET" and line.names <= things.keys()]
-    lines = [line for line in lines if not STILL_GROWING.search(line.address)]
     if asks != "scores":
         lines = [line for line in lines if line.names & {"study", "assignment", "run"}]
     little = queries_of(site, lines, things)

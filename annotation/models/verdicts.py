@@ -1,5 +1,6 @@
 """Which scores and preferences count."""
 
+from collections.abc import Sequence
 from typing import Self, TypeVar
 
 from django.db import models
@@ -14,13 +15,19 @@ Verdict = TypeVar("Verdict", bound=models.Model, covariant=True)
 class VerdictQuerySet(models.QuerySet[Verdict]):
     def counted(self, study: Study) -> Self:
         """Those that enter a study's figures."""
-        return self.real(study).filter(rater__excluded_reason="", lost_slot=False)
+        return self.counted_in([study])
+
+    def counted_in(self, studies: Sequence[Study]) -> Self:
+        return self._real_in(studies).filter(rater__excluded_reason="", lost_slot=False)
 
     def real(self, study: Study) -> Self:
         """Those that would count if nobody were excluded: no pilots, calibration, checks or retired items."""
-        other_rounds = Round.objects.filter(study=study).exclude(purpose=Round.Purpose.REAL)
+        return self._real_in([study])
+
+    def _real_in(self, studies: Sequence[Study]) -> Self:
+        other_rounds = Round.objects.filter(study__in=studies).exclude(purpose=Round.Purpose.REAL)
         return self.filter(
             not_among("assignment", Assignment.objects.filter(draw__round__in=other_rounds)),
             not_among("criterion", Criterion.objects.filter(item__in=Item.objects.filter(retired=True))),
-            rater__study=study,
+            rater__study__in=studies,
         )

@@ -10,7 +10,7 @@ from django.db.models import Avg
 
 from annotation.models import Rater, Score, Study
 from flaskeval.audits.item_response import fit_items
-from judging.judges.sealing import seal_of
+from judging.models import Seal
 
 FEWEST_SYSTEMS, FEWEST_INSTANCES = 3, 10
 ENOUGH_SYSTEMS = 30
@@ -22,8 +22,7 @@ Cells = dict[str, dict[str, dict[int, float]]]  # Mean score by instance, system
 
 def item_response_of(studies: Iterable[Study], keys: set[str]) -> dict[str, Any] | None:
     """From the study and kind of rater that scored the most responses. Rubrics and kinds are never pooled."""
-    choices = [(study, kind, cells) for study in studies for kind, cells in _cells_by_kind(study, keys).items()]
-    choices = [choice for choice in choices if len(choice[2]) >= FEWEST_INSTANCES]
+    choices = [choice for choice in _cells_of(list(studies), keys) if len(choice[2]) >= FEWEST_INSTANCES]
     if not choices:
         return None
     study, kind, by_skill = max(choices, key=lambda choice: sum(map(len, choice[2].values())))
@@ -72,18 +71,18 @@ def item_response_of(studies: Iterable[Study], keys: set[str]) -> dict[str, Any]
     }
 
 
-def _cells_by_kind(study: Study, keys: set[str]) -> dict[str, Cells]:
-    """Instances under an unopened seal are left out."""
-    if (seal := seal_of(study)) and not seal.chosen:
-        keys = keys - set(seal.keys)
-    scores = Score.objects.counted(study).exclude(value=None)
-    by = ("rater__kind", "criterion__item__instance__key", "response__system__name", "criterion__skill")
-    means: dict[tuple[str, str], dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-    for kind, key, system, skill, mean in scores.values_list(*by).annotate(Avg("value")).order_by(*by):
-        if key in keys:
-            means[kind, key][system][skill] = mean
-    cells: dict[str, Cells] = defaultdict(dict)
-    for (kind, key), row in means.items():
+def _cells_of(studies: list[Study], keys: set[str]) -> list[tuple[Study, str, Cells]]:
+    """For each study and kind of rater. Instances under an unopened seal are left out."""
+    unopened = Seal.objects.filter(study__in=studies, chosen=None).values_list("study", "keys")
+    open_keys = {study: keys - set(sealed) for study, sealed in unopened}
+    scores = Score.objects.counted_in(studies).exclude(value=None)
+    by = ("rater__study", "rater__kind", "criterion__item__instance__key", "response__system__name", "criterion__skill")
+    means: dict[tuple[int, str, str], dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
+    for pk, kind, key, system, skill, mean in scores.values_list(*by).annotate(Avg("value")).order_by(*by):
+        if key in open_keys.get(pk, keys):
+            means[pk, kind, key][system][skill] = mean
+    cells: dict[int, dict[str, Cells]] = defaultdict(lambda: defaultdict(dict))
+    for (pk, kind, key), row in means.items():
         if len(row) >= FEWEST_SYSTEMS:
-            cells[kind][key] = row
-    return cells
+            cells[pk][kind][key] = row
+    return [(study, kind, found) for study in studies for kind, found in cells[study.pk].items()]

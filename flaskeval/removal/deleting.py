@@ -6,7 +6,7 @@ Each has a plan, which counts what would go and names what stands in the way. Th
 from shlex import quote
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Item, KnownScore, Pair, Panel, Rater, Score, Study
@@ -15,7 +15,7 @@ from annotation.panel.exclusion import return_lost_slots
 from annotation.panel.slots import lock_panel, seat_imported_labelers, settle, slotted_draws
 from annotation.verdicts import kind_of
 from judging.judges.sealing import judges_tried
-from judging.models import Call, Run, Seal, StyleScore, TagSettings
+from judging.models import Batch, Call, Run, Seal, StyleScore, TagSettings
 from metadata.models import Dataset, Response, Rubric, Skill, Subquestion, System
 from metadata.support.bulk import delete_rows
 from metadata.support.errors import Conflict, Problem
@@ -205,10 +205,12 @@ def _used_by(studies: QuerySet[Study]) -> list[Problem]:
 
 def _live(runs: QuerySet[Run]) -> list[Problem]:
     problems = []
-    for run in runs.order_by("pk"):
+    calls = Call.objects.filter(run=OuterRef("pk"), state=Call.State.IN_FLIGHT, lease_until__gt=timezone.now())
+    batches = Batch.objects.filter(run=OuterRef("pk"), ended_at=None)
+    for run in runs.annotate(is_waiting=Exists(batches) | Exists(calls)).order_by("pk"):
         if run.state == Run.State.RUNNING:
             problems.append(Problem(f"Run {run.pk}, '{run.title}', is under way.", "Cancel it, or let it end."))
-        elif run.open_batch or run.calls.filter(state=Call.State.IN_FLIGHT, lease_until__gt=timezone.now()).exists():
+        elif run.is_waiting:
             cure = "Cancel it, and wait until they are back."
             problems.append(Problem(f"Run {run.pk}, '{run.title}', still has calls at the endpoint.", cure))
     return problems

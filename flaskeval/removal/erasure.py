@@ -32,7 +32,7 @@ from flaskeval.accounts.models import ApiToken, User
 from flaskeval.accounts.throttle import forget_tries
 from flaskeval.cards.models import CardText
 from flaskeval.removal.deleting import refill_slots
-from flaskeval.removal.frozen import REASON_WITHHELD, FrozenReports
+from flaskeval.removal.frozen import REASON_WITHHELD, FrozenReports, frozen_notes
 from flaskeval.removal.mentions import ERASED, Mentions
 from flaskeval.removal.residue import clear_residue
 from flaskeval.reports.studies.blindness import remember_sighted
@@ -128,8 +128,8 @@ def _notes(person: Person, counts: dict[str, int], withdraw: bool) -> Iterator[s
         else:
             yield f"In {studies}, their {kept} will stay under a random pseudonym. No figure changes."
         yield "If they are still to be paid, download the panel's hours first."
+    yield from frozen_notes(person.seats, withdraw=withdraw)
     for seat in person.seats:
-        yield from FrozenReports(seat).notes(withdraw=withdraw)
         if seat.user and not person.account:
             yield f"Their account, '{seat.user}', stays, and no longer leads to this work. An admin can erase it."
     if person.account:

@@ -7,6 +7,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from django.utils import timezone
@@ -29,6 +30,27 @@ REASON_WITHHELD = "Erased with their details."
 _STRINGS = "xl/sharedStrings.xml"  # All the text of a workbook.
 
 
+def frozen_notes(seats: list[Rater], *, withdraw: bool) -> Iterator[str]:
+    """Finding which files would go takes a study's whole report, so that is done only where there is one such study."""
+    counts = Counter(FrozenReport.objects.filter(study__raters__in=seats).values_list("study", flat=True))
+    affected = [seat for seat in seats if counts[seat.study_id]]
+    loses = "their name and their rows" if withdraw else "their name"
+    for seat in affected:
+        yield f"Frozen reports of '{seat.study}' ({counts[seat.study_id]:,}) lose {loses}, and keep their figures."
+    stays = "The frozen scores stay, and `flaskeval agreement` gives their figures."
+    if len(affected) > 1:
+        yield (
+            "If the name is also one of a report's own words, such as 'alpha', the frozen files that hold it go. "
+            f"The page that erases them from one study says which. {stays}"
+        )
+    elif affected and (unsafe := FrozenReports(affected[0]).unsafe):
+        labels = ", ".join(each.label for key, each in FORMATS.items() if key in unsafe)
+        yield (
+            f"The name cannot be told from the report's own words, so frozen files of these formats go: {labels}. "
+            + stays
+        )
+
+
 class FrozenReports:
     """Those of one labeler's study."""
 
@@ -46,17 +68,6 @@ class FrozenReports:
             return {key: _text_of(key, each.render(nameless.report)) for key, each in FORMATS.items()}
 
         return {key for key, text in nameless.once("texts", texts).items() if name.search(text)}
-
-    def notes(self, *, withdraw: bool) -> Iterator[str]:
-        if count := self.study.frozen_reports.count():
-            loses = "their name and their rows" if withdraw else "their name"
-            yield f"Frozen reports of '{self.study}' ({count:,}) lose {loses}, and keep their figures."
-        if self.unsafe:
-            labels = ", ".join(each.label for key, each in FORMATS.items() if key in self.unsafe)
-            yield (
-                f"The name cannot be told from the report's own words, so frozen files of these formats go: {labels}. "
-                "The frozen scores stay, and `flaskeval agreement` gives their figures."
-            )
 
     def rename(self, pseudonym: str, *, withdraw: bool) -> None:
         """Call it while the labeler still has their name."""

@@ -14,7 +14,7 @@ from annotation.labeling.claims import claim_next
 from annotation.labeling.work import flag_instance
 from annotation.models import Score
 from annotation.panel.exclusion import exclude_rater, undo_exclusion
-from annotation.studies import get_study
+from annotation.studies import create_study, get_study
 from flaskeval.accounts.invitations.personal import accept_invitation, invite, invite_back
 from flaskeval.accounts.models import User
 from flaskeval.accounts.users import issue_sign_in_link
@@ -107,6 +107,16 @@ def test_awkward_names_in_frozen_reports(study):
     erase(person)
     [kept] = study.frozen_reports.get().files.all()
     assert (b",alpha," in kept.content, kept.content.count(b",anon-")) == (False, 72)
+
+
+def test_one_in_several_studies_is_warned_of_frozen_files_too(study, labelers):
+    other = create_study("other", study.dataset.name, labelers=labelers[:1])
+    for each in (study, other):
+        give_scores(each, "ann")
+        freeze_report(each, "paper", Options())
+    notes = "\n".join(erasure_plan(Person.with_account(labelers[0])).notes)
+    assert all(f"Frozen reports of '{each}' (1) lose their name" in notes for each in (study, other))
+    assert "the frozen files that hold it go" in notes
 
 
 def test_one_who_withdraws_takes_their_scores_and_frees_their_slots(study, labelers, admin, client_of):
