@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
 
 from django.db import transaction
 
@@ -35,23 +34,29 @@ class Giveaway:
 def find_giveaways(study: Study) -> list[Giveaway]:
     """Among all that labelers can be shown. Those that masking does not yet cover come first."""
     drawn = Item.objects.filter(pk__in=Draw.objects.filter(round__study=study).values("item"), retired=False)
+    systems = dict(study.systems.values_list("pk", "name"))
+    responses = Response.objects.filter(instance__in=drawn.values("instance"), system__in=systems)
+    # Few responses have a telling term at all, so only those are kept, sorted and held against their instance.
+    suspects = sorted(
+        (instance, systems[system], text)
+        for instance, system, text in responses.values_list("instance", "system", "text").iterator()
+        if giveaway_spans(text, systems[system], lambda _: False)
+    )
+    wanted = {instance for instance, _, _ in suspects}
     fields = ("instance", "pk", "instance__key", "instance__instruction", "instance__context", "instance__reference")
-    items = {instance: rest for instance, *rest in drawn.values_list(*fields)}
-    responses = Response.objects.filter(instance__in=drawn.values("instance"), system__in=study.systems.all())
-    rows = responses.order_by("instance", "system").values_list("instance", "system__name", "text")
+    items = {row[0]: row[1:] for row in drawn.values_list(*fields).iterator() if row[0] in wanted} if wanted else {}
     found = []
-    for instance, group in groupby(rows.iterator(), key=lambda row: row[0]):
-        if instance not in items:  # Drawn between the two queries.
+    for instance, system, text in suspects:
+        if instance not in items:  # Retired between the two queries.
             continue
         item, key, *brief = items[instance]
-        for _, system, text in group:
-            if spans := giveaway_spans(text, system, partial(_mentions, brief)):
-                terms = dict.fromkeys(text[start:end] for start, end in spans)
-                unmasked = [term for term in terms if masked(term, study.panel.masked_terms) == term]
-                start, end = next((span for span in spans if text[slice(*span)] in unmasked), spans[0])
-                before = ("…" if start > CONTEXT else "") + text[max(start - CONTEXT, 0) : start]
-                after = text[end : end + CONTEXT] + ("…" if end + CONTEXT < len(text) else "")
-                found.append(Giveaway(item, key, system, before, text[start:end], after, unmasked))
+        if spans := giveaway_spans(text, system, partial(_mentions, brief)):
+            terms = dict.fromkeys(text[start:end] for start, end in spans)
+            unmasked = [term for term in terms if masked(term, study.panel.masked_terms) == term]
+            start, end = next((span for span in spans if text[slice(*span)] in unmasked), spans[0])
+            before = ("…" if start > CONTEXT else "") + text[max(start - CONTEXT, 0) : start]
+            after = text[end : end + CONTEXT] + ("…" if end + CONTEXT < len(text) else "")
+            found.append(Giveaway(item, key, system, before, text[start:end], after, unmasked))
     return sorted(found, key=lambda each: (not each.unmasked, each.system))
 
 

@@ -1,6 +1,6 @@
 """Each labeler's figures: how much, how fast, and how like the others."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
@@ -83,22 +83,24 @@ def _add_assignments(study: Study, by_rater: dict[int, Performance]) -> None:
 
 
 def _add_scores(study: Study, by_rater: dict[int, Performance]) -> None:
-    units = defaultdict(list)
     scores = Score.objects.real(study).filter(rater__in=by_rater)
-    for rater, item, criterion, response, value, lost_slot in scores.values_list(
-        "rater", "criterion__item", "criterion", "response", "value", "lost_slot"
-    ):
+    # Asked apart, since Django converts each boolean that it reads.
+    lost = set(scores.filter(lost_slot=True).values_list("pk", flat=True))
+    units: dict[tuple[int, int], tuple[tuple[int, float, bool], ...]] = defaultdict(tuple)
+    rows = scores.values_list("pk", "rater", "criterion__item", "criterion", "response", "value")
+    for pk, rater, item, criterion, response, value in rows.iterator():
         figures = by_rater[rater]
         figures.items.add(item)
         figures.scores += 1
         if value is None:
             figures.not_applicable += 1
         else:
-            units[criterion, response].append((rater, value, not (lost_slot or figures.rater.excluded_reason)))
-    for given in units.values():
+            units[criterion, response] += ((rater, value, not (pk in lost or figures.rater.excluded_reason)),)
+    # In a large study, many units have the same scores from the same people.
+    for given, times in Counter(units.values()).items():
         for rater, value, _ in given:
             if others := [theirs for other, theirs, counts in given if counts and other != rater]:
-                by_rater[rater].differences.append(value - sum(others) / len(others))
+                by_rater[rater].differences += [value - sum(others) / len(others)] * times
 
 
 def _add_preferences(study: Study, by_rater: dict[int, Performance]) -> None:

@@ -33,7 +33,8 @@ def queue(request: SignedInRequest, name: str) -> HttpResponse:
                     messages.success(request, f"Saved for instance {form.unit.criterion.item.instance.key}.")
                 return redirect(request.get_full_path())
     skill, show = request.GET.get("skill", "").replace("\0", ""), request.GET.get("show", "open")
-    page = paged(request, disagreements(study, skill=skill, resolved=SHOWN.get(show, False)), size=10)
+    # A list, because counting them and finding one page would each go through all the scores.
+    page = paged(request, list(disagreements(study, skill=skill, resolved=SHOWN.get(show, False))), size=10)
     shown = [KnownScoreForm(unit, study) for unit in units_at(study, page)]
     context = {
         "study": study,
