@@ -1,7 +1,6 @@
 """A dataset's instances and responses as tables that import back unchanged."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from django.db.models import Case, When
 
@@ -10,6 +9,7 @@ from metadata.files.instances import COLUMNS, InstanceRow
 from metadata.files.layouts import canary
 from metadata.files.writing import WRITERS
 from metadata.models import Dataset, Response
+from metadata.support.bulk import batched
 from metadata.support.errors import Problem, Refused
 from metadata.support.names import suggestion
 
@@ -41,7 +41,7 @@ def _responses(systems: list[int]) -> Iterator[list[str]]:
     current = Response.objects.filter(system__in=systems, instance__superseded_at=None, instance__quarantine_reason="")
     place = Case(*(When(system=pk, then=n) for n, pk in enumerate(systems)), default=len(systems))
     ids = current.order_by(place, "instance__position").values_list("pk", flat=True).iterator()
-    while batch := list(islice(ids, BATCH)):
+    for batch in batched(ids, BATCH):
         found = Response.objects.filter(pk__in=batch).values_list("pk", "instance__key", "system__name", "text")
         rows = {pk: row for pk, *row in found}
         yield from (rows[pk] for pk in batch if pk in rows)

@@ -142,20 +142,15 @@ def add_round(
 
 
 def first_of(selection: Selection, count: int) -> Selection:
-    if not selection:
-        raise Refused("No such instance is left to draw.")
-    if not 1 <= count <= len(selection):
-        raise Refused(Problem(f"A sample of {count:,} cannot be drawn.", f"Choose 1 to {len(selection):,} instances."))
+    check_size(count, len(selection))
     return dict(list(selection.items())[:count])
 
 
-def draw_main_sample(study: Study, size: int | None, ids: Source | None) -> Round:
-    """A new study's first round: listed instances, a random sample, or else every instance."""
-    everything = criteria_by_item(study)
-    if ids and size is not None:
-        raise Refused(Problem("A sample has either a size or a list of ids.", "Leave one of them out."))
-    chosen = _listed(study, ids, everything) if ids else first_of(everything, len(everything) if size is None else size)
-    return add_round(study, MAIN_SAMPLE, chosen, is_random=ids is None)
+def check_size(count: int, available: int) -> None:
+    if not available:
+        raise Refused("No such instance is left to draw.")
+    if not 1 <= count <= available:
+        raise Refused(Problem(f"A sample of {count:,} cannot be drawn.", f"Choose 1 to {available:,} instances."))
 
 
 def _listed(study: Study, ids: Source, among: Selection) -> Selection:

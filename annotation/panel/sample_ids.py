@@ -17,13 +17,17 @@ ID = Column("id", ("idx", "question_id", "instance", "instance_id"), required=Tr
 def items_listed(study: Study, source: Source) -> list[Item]:
     """The items that the file names, each once, in the study's random order."""
     known = {item.instance.key: item for item in _items(study)}
-    listed = list(_ids(source, set(known)))
+    return sorted((known[key] for key in keys_listed(source, set(known))), key=lambda item: item.position)
+
+
+def keys_listed(source: Source, known: set[str]) -> set[str]:
+    listed = list(_ids(source, known))
     cure = "Check the id, and that one of the study's systems has a response to it."
     if unknown := [(line, key) for line, key in listed if key not in known]:
         raise Refused(Problem(f"The study has no instance '{key[:80]}'.", cure, source.name, n) for n, key in unknown)
     if not listed:
         raise source.refusal("There is no id here.", "Give one instance id on each line.")
-    return sorted({known[key] for _, key in listed}, key=lambda item: item.position)
+    return {key for _, key in listed}
 
 
 def _items(study: Study) -> list[Item]:

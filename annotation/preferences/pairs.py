@@ -8,39 +8,43 @@ from django.db.models import Q, QuerySet
 from annotation.models import Item, Pair, Round, Study
 from annotation.preferences.sampling import matches_among, sample_matches
 from metadata.models import Response, System
+from metadata.support.bulk import insert_rows
 
 DEFAULT_PAIRS = 6  # Every pair of up to four systems.
 MOST_PAIRS = 1_000
 MOST_RANKED = 9  # Beyond that a reader cannot keep the texts in mind.
 
 
-def freeze_pairs(study: Study) -> None:
-    _add_pairs(study, study.pairs_per_instance)
-
-
 def add_pairs_of(study: Study, late: System) -> None:
     """For a system that has just joined: as many as make it meet each other system as often as they meet."""
     most, others = study.pairs_per_instance, study.systems.count() - 1
-    _add_pairs(study, most and math.ceil(2 * most / (others - 1)), late.name)
-
-
-def _add_pairs(study: Study, most: int | None, only_with: str | None = None) -> None:
     # A quarantined item may come back, and needs its pairs then.
     items = study.items.filter(Q(retired=False) | ~Q(quarantine_reason=""))
     answers: dict[int, dict[str, int]] = {pk: {} for pk in items.order_by("position").values_list("pk", flat=True)}
     responses = Response.objects.filter(instance__items__in=items, system__in=study.systems.all())
     for item, system, pk in responses.values_list("instance__items", "system__name", "pk"):
         answers[item][system] = pk
+    insert_pairs(choose_pairs(answers, most and math.ceil(2 * most / (others - 1)), study.seed, late.name))
+
+
+def choose_pairs(
+    answers: dict[int, dict[str, int]], most: int | None, seed: int, only_with: str | None = None
+) -> list[tuple[int, int, int]]:
+    """`answers` has responses' ids by system, under ids in the study's order. Gives such an id and two responses."""
     possible = {
         systems: [match for match in matches_among(systems) if only_with is None or only_with in match]
         for systems in {frozenset(each) for each in answers.values()}
     }
-    chosen = sample_matches([possible[frozenset(each)] for each in answers.values()], most, study.seed)
-    Pair.objects.bulk_create(
-        Pair(item_id=item, response_a_id=by_system[a], response_b_id=by_system[b])
-        for (item, by_system), matches in zip(answers.items(), chosen, strict=True)
+    chosen = sample_matches([possible[frozenset(each)] for each in answers.values()], most, seed)
+    return [
+        (pk, by_system[a], by_system[b])
+        for (pk, by_system), matches in zip(answers.items(), chosen, strict=True)
         for a, b in sorted(matches)
-    )
+    ]
+
+
+def insert_pairs(rows: list[tuple[int, int, int]]) -> None:
+    insert_rows(Pair, rows, ["item", "response_a", "response_b"])
 
 
 def copy_pairs(item: Item, copy: Item) -> None:

@@ -1,7 +1,8 @@
 """Works on many rows quickly, because on SQLite every other writer waits meanwhile."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection
@@ -9,6 +10,8 @@ from django.db.models import CASCADE, SET_NULL, Model, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 BATCH = 5_000
+ROOMY_CACHE_KB = 64_000
+MOST_VALUES = 999  # In one statement: the limit of the oldest SQLite that Django takes.
 
 T = TypeVar("T")
 
@@ -28,18 +31,40 @@ def insert_rows(
 ) -> None:
     """Rows hold values as the database takes them; other fields get their defaults. `stored` hears the count so far.
 
-    Unlike `bulk_create` this builds no model objects and compiles one statement, where most of the time would go.
+    Unlike `bulk_create` this builds no model objects and compiles no queries, where most of the time would go.
     """
     columns = {field.name: field for field in model._meta.concrete_fields if not field.primary_key}
     others = [field for name, field in columns.items() if name not in fields]
     defaults = [field.get_db_prep_save(field.get_default(), connection) for field in others]
     quote = connection.ops.quote_name
     names = [quote(str(field.column)) for field in (*(columns[name] for name in fields), *others)]
-    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)}) VALUES "
+    blanks, together = f"({', '.join(['%s'] * len(names))})", MOST_VALUES // len(names)
     with connection.cursor() as cursor:
         for start in range(0, len(rows), BATCH):
             stored(start)
-            cursor.executemany(sql, [(*row, *defaults) for row in rows[start : start + BATCH]])
+            batch = [(*row, *defaults) for row in rows[start : start + BATCH]]
+            whole = len(batch) - len(batch) % together
+            if whole:
+                groups = [list(chain.from_iterable(batch[n : n + together])) for n in range(0, whole, together)]
+                cursor.executemany(sql + ", ".join([blanks] * together), groups)
+            if batch[whole:]:
+                cursor.executemany(sql + blanks, batch[whole:])
+
+
+@contextmanager
+def roomy_cache() -> Iterator[None]:
+    """Around a transaction that inserts much. With its 2 MB, SQLite writes out each index page again and again."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        [usual] = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute(f"PRAGMA cache_size = -{ROOMY_CACHE_KB}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
 def delete_rows(rows: QuerySet[Any]) -> None:

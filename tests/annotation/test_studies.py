@@ -1,5 +1,7 @@
 import pytest
+from django.db import connection
 
+from annotation import studies
 from annotation.labeling.claims import claim_next
 from annotation.labeling.sheet import sheet
 from annotation.labeling.work import submit_scores
@@ -7,6 +9,7 @@ from annotation.models import Draw, Panel, Score, Study
 from annotation.studies import create_study
 from metadata.correcting import NeedsNewCopy, correct_instance
 from metadata.importing import import_instances
+from metadata.models import Instance
 from metadata.support.errors import Conflict, Refused
 from tests.cast import SKILLS, SYSTEMS, full_scores, jsonl, label, make_dataset, seat
 
@@ -33,6 +36,25 @@ def test_a_refused_study_leaves_nothing(db, options, words):
     with pytest.raises(Refused, match=words):
         create_study(**{"name": "s", "dataset": "data"} | options)
     assert not Study.objects.exists()
+
+
+@pytest.mark.parametrize("asks", ["scores", "pairs"])
+@pytest.mark.parametrize("quarantined", [0, 1])
+def test_contents_are_worked_out_before_the_lock_and_again_only_if_the_dataset_changed(
+    db, monkeypatch, asks, quarantined
+):
+    make_dataset(instances=4)
+    outside, was_locked, candidates_of = len(connection.atomic_blocks), [], studies.candidates_of
+
+    def while_someone_writes(*given):
+        was_locked.append(len(connection.atomic_blocks) > outside)
+        Instance.objects.filter(pk__in=Instance.objects.order_by("pk")[:quarantined]).update(quarantine_reason="Leak.")
+        return candidates_of(*given)
+
+    monkeypatch.setattr(studies, "candidates_of", while_someone_writes)
+    study = create_study("s", "data", asks=asks)
+    assert was_locked == [False] + [True] * quarantined
+    assert study.items.count() == Draw.objects.count() == 4 - quarantined
 
 
 def test_the_number_of_labelers_is_a_setting(labelers):
