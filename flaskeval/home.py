@@ -35,13 +35,6 @@ def _keep_private(home: Path) -> None:
                 path.chmod(stat.S_IMODE(status.st_mode) & ~0o077)
 
 
-def embedded_store(home: Path) -> Path:
-    """Made here, empty and private: SQLite would let everyone read it, and gives its side files the same rights."""
-    with suppress(OSError):  # It exists, or SQLite will say what is wrong.
-        (home / STORE).touch(mode=0o600, exist_ok=False)
-    return home / STORE
-
-
 def secret_key(home: Path) -> str:
     """The installation's key, made on first use and readable by its owner alone."""
     path = home / "secret_key"

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from flaskeval.deployment import environment, logs
-from flaskeval.home import data_folder, embedded_store, secret_key
+from flaskeval.home import STORE, data_folder, secret_key
 from metadata.support.resources import resource_folder
 
 # A report makes thousands of small matrix products, for which more threads only spin and crowd out the labelers.
@@ -36,7 +36,7 @@ SESSION_ENGINE = "flaskeval.accounts.sessions"
 _database = environment.database()
 EMBEDDED_STORE = _database is None
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": _database or {"ENGINE": "django.db.backends.sqlite3", "NAME": embedded_store(FLASKEVAL_HOME)}
+    "default": _database or {"ENGINE": "django.db.backends.sqlite3", "NAME": FLASKEVAL_HOME / STORE}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["ENGINE"] = "flaskeval.sqlite3"

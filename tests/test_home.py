@@ -4,7 +4,7 @@ import sqlite3
 import stat
 from contextlib import closing
 
-from flaskeval.home import data_folder, embedded_store, secret_key
+from flaskeval.home import STORE, data_folder, secret_key
 
 
 def open_to_others(folder):
@@ -33,4 +33,4 @@ def test_looser_rights_are_taken_back(tmp_path, monkeypatch):
         path.chmod(0o777)
     home = data_folder()
     assert open_to_others(home) == []
-    assert secret_key(home) == embedded_store(home).read_text() == "kept"
+    assert secret_key(home) == (home / STORE).read_text() == "kept"

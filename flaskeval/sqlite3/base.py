@@ -6,6 +6,8 @@ while the database often lies idle. That still happens between processes.
 
 import threading
 from collections import deque
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from django.db import OperationalError
@@ -39,6 +41,13 @@ lines: dict[str, Line] = {}  # By the database's file.
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _place: tuple[Line, threading.Event] | None = None
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if not self.is_in_memory_db():
+            # SQLite would let everyone read a new file, and gives the side files the same rights.
+            with suppress(OSError):  # It exists, or SQLite will say what is wrong.
+                Path(self.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
+        return super().get_new_connection(conn_params)
 
     def _start_transaction_under_autocommit(self) -> None:
         line, turn = lines.setdefault(str(self.settings_dict["NAME"]), Line()), threading.Event()
