@@ -11,14 +11,13 @@ import pytest
 from tests.judging.standin import completion, response_in
 
 JUDGE = ("judge", "study", "--model", "model")
-# Leases are shortened, so that a dead worker's run out in a second or two.
 SERVER = """
 import sys, django
 django.setup()
 from judging.models import Run
 from judging.runner import leases
 from judging import workers
-leases.LEASE_SECONDS, leases.RENEW_SECONDS, workers.SWEEP_SECONDS = 1.5, 0.2, 0.1
+leases.RENEW_SECONDS, workers.SWEEP_SECONDS = 0.2, 0.1
 with workers.embedded_worker():
     exec(sys.argv[1])
 """
@@ -77,8 +76,10 @@ def test_ctrl_c_pauses_and_loses_no_reply(store, standin):
 
 def test_the_sweep_takes_up_a_killed_workers_calls(store, standin):
     reached, opened = hold_after(standin, 3)
+    # Only the worker that dies has short leases. The survivor's must outlast a busy machine's stalls.
     start = (
-        "from judging.judges import *; import time; assert 'openai' not in sys.modules; "
+        "leases.LEASE_SECONDS = 3; "
+        "from judging.judges.starting import *; import time; assert 'openai' not in sys.modules; "
         "start_judge(Study.objects.get(), Order('model', concurrency=1)); time.sleep(60)"
     )
     with subprocess.Popen([sys.executable, "-c", SERVER, start], env=store.env) as server:
