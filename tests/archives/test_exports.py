@@ -75,7 +75,9 @@ def test_exports_read_back_unchanged(file_format, name, instruction, text):
         transaction.set_rollback(True)
 
 
-def test_downloads_stream_and_are_for_researchers(study, owner, labelers, client_of, django_assert_num_queries):
+def test_downloads_stream_and_are_for_researchers(
+    study, owner, labelers, client_of, django_assert_num_queries, monkeypatch
+):
     cast.label(study, labelers[0])
     lines = {
         "/api/v1/datasets/study-data/export/instances/": 4,
@@ -89,8 +91,9 @@ def test_downloads_stream_and_are_for_researchers(study, owner, labelers, client
         assert client_of(labelers[0]).get(address).status_code == 403
     assert client_of(owner).get("/api/v1/datasets/study-data/export/responses/?system=other").status_code == 400
 
+    monkeypatch.setattr("metadata.exporting.BATCH", 2)
     responses = response_lines(Dataset.objects.get(), "jsonl")
-    with django_assert_num_queries(1):  # The second system's are not read yet.
+    with django_assert_num_queries(2):  # The ids, and the first batch of texts.
         next(responses)
     responses.close()
 
