@@ -89,6 +89,11 @@ def read_instances(source: Source, known_skills: Iterable[str]) -> InstanceFile:
             f"the reference of {listing(numbered)} is a number that may count the choices from 0 or from 1, so the "
             "multiple-choice check leaves them out. Give the letter in `correct_choice`."
         )
+    if _looks_like_responses(table):
+        table.note(
+            "it has `question_id` and `text` but no reference or skills, like FLASK's response files. "
+            "If it holds a system's answers, load it as responses instead."
+        )
     return InstanceFile(list(rows.values()), table.finish(len(rows), "instances"), table.found, canary.text)
 
 
@@ -99,6 +104,10 @@ def _expectations(table: Table, line: int, written: Sequence[str | None]) -> Exp
         for column, fault in bad.faults.items():
             table.complain(line, column, *fault)
         return {}
+
+
+def _looks_like_responses(table: Table) -> bool:
+    return {"question_id", "text"} <= table.taken.keys() and not {"reference", "skills"} & table.found
 
 
 def _has_numbered_answer(row: InstanceRow) -> bool:

@@ -114,6 +114,11 @@ def test_a_broken_file_is_refused_with_the_cause(data, words):
     assert words in problems(data)[0].message
 
 
+def test_a_file_of_responses_read_as_instances_is_noted():
+    assert "load it as responses" in read('{"question_id": 1, "text": "Sure, here it is."}').notes[0]
+    assert not read('{"question_id": 1, "text": "Why?", "answer": "Because."}').notes
+
+
 def test_a_row_cut_short_is_noted():
     assert "fewer cells than columns: '3'" in read("id,instruction,reference\n1,a,b\n2,a").notes[0]
 
