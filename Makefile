@@ -3,13 +3,16 @@ PORT ?= 8000
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-postgresql test-team bench lint constraints
+.PHONY: run test test-slow test-postgresql test-team bench lint constraints
 
 run: $(VENV)/.run
 	$(BIN)/python manage.py serve --demo --port $(PORT)
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+test-slow: $(VENV)/.test
+	$(BIN)/pytest -n auto --maxprocesses 4 -m 'slow and not team' $(ARGS)
 
 # These two start scratch servers of their own. They need PostgreSQL's programs, and the second needs Redis too.
 test-postgresql: $(VENV)/.test

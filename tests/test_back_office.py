@@ -37,6 +37,7 @@ def until(condition):
     raise AssertionError("It never happened.")
 
 
+@pytest.mark.slow
 def test_the_server_stays_light_and_outlives_its_back_office(cli):
     token = large_store.build(cli, instances=20)["tokens"]
     with serving(cli, FLASKEVAL_BACK_OFFICE_IDLE="2") as site:

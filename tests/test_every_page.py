@@ -98,6 +98,7 @@ def faults_in(page, audited):
         ("labeler", {"desk", "desk_history", "account"}),
     ],
 )
+@pytest.mark.slow
 def test_every_page_loads_fits_and_is_accessible(demo, page_of, role, landmarks):
     page, faults, reached = page_of(User.objects.get(username=DEMO_USERS[role])), [], set()
     page.on("response", lambda answer: answer.status >= 400 and faults.append(f"{answer.url}: {answer.status}"))

@@ -84,6 +84,7 @@ def queries_of(site, lines, things):
 
 
 @pytest.mark.parametrize("asks", ["scores", "pairs"])
+@pytest.mark.slow
 def test_query_counts_do_not_grow_with_the_data(db, standin, asks):
     site = Site(instances=1)
     # Where a person is in just one study with a frozen report, the preview of their erasure builds that report.

@@ -128,6 +128,7 @@ def test_entries_survive_an_expired_sign_in(desk):
     assert [entry["score"] for entry in Assignment.objects.get().draft["scores"]] == [2, "N/A"]
 
 
+@pytest.mark.slow
 def test_entries_survive_a_killed_server(cli, page_of):
     page = page_of()
     with serving(cli, "--demo") as site:

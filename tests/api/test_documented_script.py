@@ -13,6 +13,7 @@ from tests.judging.standin import StandIn, score_for
 from tests.servers import serving
 
 
+@pytest.mark.slow
 def test_the_script_uploads_judges_and_reports(cli, tmp_path):
     [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(encoding="utf-8"), re.DOTALL)
     texts = {system: [f"{system} says {n}" for n in range(3)] for system in ("one", "other")}

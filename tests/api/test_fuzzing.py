@@ -57,6 +57,7 @@ def things(study, owner, labelers, standin, monkeypatch):
 
 
 @pytest.mark.parametrize("role", ["admin", "labeler"])
+@pytest.mark.slow
 def test_no_request_is_a_server_error(role, live_server, things, admin, labelers):
     session, faults, statuses = requests.Session(), [], []
     session.trust_env = False

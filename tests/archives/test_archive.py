@@ -210,6 +210,7 @@ def test_in_the_browser_and_the_api(study, owner, admin, outsider, labelers, cli
     assert (Study.objects.count(), Score.objects.count()) == (3, 18)
 
 
+@pytest.mark.slow
 def test_flask_gives_the_same_report_in_an_empty_install(db, reference_data, cli, tmp_path):
     folder = reference_data / "flask"
     import_instances(Source.from_path(folder / "flask_evaluation.jsonl"), "flask")

@@ -176,6 +176,7 @@ def test_a_store_that_another_program_has_open_is_not_replaced(home, backup):
             run("restore", backup, "--replace")
 
 
+@pytest.mark.slow
 def test_under_a_running_server_backup_works_and_restore_does_not(cli, backup, made, tmp_path):
     cli("restore", backup)
     with serving(cli) as site:
@@ -232,6 +233,7 @@ def test_a_newer_store_is_not_opened_but_can_be_rolled_back(home, backup):
     assert User.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_kills_under_load_lose_nothing_and_a_loss_would_be_seen(tmp_path):
     store = Store(tmp_path)
     labelers, faults, _ = kills.survive(store, kills=3, seed=1)

@@ -137,6 +137,7 @@ def test_an_import_stores_nothing_and_works_once_there_is_room(full, tmp_path):
     assert Instance.objects.count() == 5
 
 
+@pytest.mark.slow
 def test_a_failed_export_or_backup_leaves_no_file_and_spoils_none(cli, tmp_path):
     def without_room(*arguments, stdout=None):
         def limit():

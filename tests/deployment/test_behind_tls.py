@@ -46,10 +46,12 @@ def test_the_deployment_checks_name_what_is_wrong(cli):
     assert "OPENAI_BASE_URL is not a web address" in done.stderr
 
 
+@pytest.mark.slow
 def test_https_without_a_proxy_is_refused_instead_of_redirecting_for_ever(cli):
     assert "set FLASKEVAL_PROXIES=1" in cli("serve", "--port", 0, status=1, **HTTPS).stderr
 
 
+@pytest.mark.slow
 def test_behind_a_proxy(cli):
     with Serve(cli, FLASKEVAL_PROXIES="1", FLASKEVAL_LOG_REQUESTS="1", **HTTPS) as site:
         assert site.get("/accounts/login/").headers["Location"] == "https://eval.example.org/accounts/login/"
@@ -81,5 +83,6 @@ def test_health_fails_while_a_migration_is_pending(client):
 
 
 @pytest.mark.parametrize("command", ["web", "worker"])
+@pytest.mark.slow
 def test_separate_processes_ask_for_a_broker(cli, command):
     assert re.search("set CELERY_BROKER_URL|team extra", cli(command, status=1).stderr)

@@ -212,6 +212,7 @@ call_command("judge", "study", "--model", "model", "--batch")
 """
 
 
+@pytest.mark.slow
 def test_kill_9_after_the_upload_and_again_before_the_batch_is_recorded(cli, api):
     cli.env |= {"OPENAI_BASE_URL": api.url, "DJANGO_SETTINGS_MODULE": "flaskeval.settings"}
     build = (

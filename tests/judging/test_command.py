@@ -74,6 +74,7 @@ def test_ctrl_c_pauses_and_loses_no_reply(store, standin):
     assert len(standin.requests) == 10
 
 
+@pytest.mark.slow
 def test_the_sweep_takes_up_a_killed_workers_calls(store, standin):
     reached, opened = hold_after(standin, 3)
     # Only the worker that dies has short leases. The survivor's must outlast a busy machine's stalls.

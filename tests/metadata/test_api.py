@@ -58,6 +58,7 @@ def test_search_filters_and_paging(client_of, owner):
     assert client.get(f"{API}/datasets/dta/").status_code == 404
 
 
+@pytest.mark.slow
 def test_query_counts_do_not_grow_with_the_data(client_of, owner):
     client = client_of(owner)
 

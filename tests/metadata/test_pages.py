@@ -36,6 +36,7 @@ def test_search_and_filters(client_of, owner, query, keys):
     assert [instance.key for instance in page.context["instances"]] == keys
 
 
+@pytest.mark.slow
 def test_query_counts_do_not_grow_with_the_data(client_of, admin):
     client = client_of(admin)
 

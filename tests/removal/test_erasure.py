@@ -161,6 +161,7 @@ def test_the_only_admin_and_a_judge_are_refused(admin, study):
         erase(Person.in_study(give_scores(study, "metric", "judge")))
 
 
+@pytest.mark.slow
 def test_sqlites_files_keep_no_trace(cli, tmp_path):
     (tmp_path / "i.csv").write_text("id,instruction,skills\n1,Why?,Factuality\n")
     (tmp_path / "s.csv").write_text("instance,text\n1,So.\n")

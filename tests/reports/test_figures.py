@@ -105,6 +105,7 @@ def test_only_the_seed_moves_intervals():
         max_size=40,
     )
 )
+@pytest.mark.slow
 def test_any_sparse_table_renders_in_every_format(scores):
     rows = [(*key[:5], "judge" if key[4] == "j" else "human", key[5], score) for key, score in scores.items()]
     texts = {name: rendered(source_of(FULL, rows), name) for name in FORMATS}

@@ -6,6 +6,8 @@ import random
 import zipfile
 from contextlib import suppress
 
+import pytest
+
 from metadata.files import Source, describe
 from metadata.files.instances import read_instances
 from metadata.files.preferences import holds_preferences, read_preferences
@@ -58,6 +60,7 @@ def some_file(chance):
     return "\n".join(json.dumps(reshaped(record, chance)) for _ in range(chance.randint(1, 2))).encode()
 
 
+@pytest.mark.slow
 def test_damage_never_crashes_the_reader_or_reaches_the_database():
     accepted = 0
     for seed in range(ROUNDS):
