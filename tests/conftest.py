@@ -26,8 +26,8 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    if connection.vendor != "sqlite":
-        items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+    other_database = "postgresql" if connection.vendor == "sqlite" else "sqlite"
+    items[:] = [item for item in items if not item.get_closest_marker(other_database)]
     for item in items:
         if "reference_data" in item.fixturenames:
             item.add_marker("reference_data")

@@ -6,10 +6,11 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import CASCADE, SET_NULL, Model, QuerySet
+from django.db.models import CASCADE, SET_NULL, ForeignKey, Model, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 BATCH = 5_000
+FEW_ROWS = 200
 ROOMY_CACHE_KB = 64_000
 MOST_VALUES = 999  # In one statement: the limit of the oldest SQLite that Django takes.
 
@@ -50,6 +51,22 @@ def insert_rows(
                 cursor.executemany(sql + ", ".join([blanks] * together), groups)
             if batch[whole:]:
                 cursor.executemany(sql + blanks, batch[whole:])
+    tell_planner(model, len(rows))
+
+
+def tell_planner(model: type[Model], added: int) -> None:
+    """After a table has grown by a tenth or more, renews PostgreSQL's statistics of it and of those it refers to.
+
+    The server does so itself only a while after the commit. Until then, joins planned for empty tables take minutes.
+    """
+    if connection.vendor != "postgresql" or added < FEW_ROWS:
+        return
+    related = [field.related_model for field in model._meta.concrete_fields if isinstance(field, ForeignKey)]
+    tables = [connection.ops.quote_name(each._meta.db_table) for each in (model, *related)]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", tables[:1])
+        if 10 * added >= cursor.fetchone()[0]:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(dict.fromkeys(tables))}")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.db import connection
 
 from metadata import exporting
 from metadata.models import Dataset, System
@@ -17,6 +18,15 @@ def test_inserted_rows_keep_their_order_and_get_defaults(db, monkeypatch, count)
     dataset, names = Dataset.objects.create(name="data"), [f"system-{count - n}" for n in range(count)]
     bulk.insert_rows(System, [(name, dataset.pk) for name in names], ["name", "dataset"])
     assert list(System.objects.order_by("pk").values_list("name", "settings")) == [(name, {}) for name in names]
+
+
+@pytest.mark.postgresql
+def test_postgresql_plans_for_a_large_insert_before_its_commit(db):
+    dataset = Dataset.objects.create(name="data")
+    bulk.insert_rows(System, [(f"system-{n}", dataset.pk) for n in range(777)], ["name", "dataset"])
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples, current_setting('jit') FROM pg_class WHERE relname = 'metadata_system'")
+        assert cursor.fetchone() == (777, "off")
 
 
 def test_responses_leave_by_system_as_named_and_then_in_the_dataset_s_order(db, monkeypatch):
