@@ -35,7 +35,7 @@ class Reads:
         if mark is not None and mark == self._as_of:
             return True
         for sql, parameters, then in self._queries:
-            now = _Digest()
+            now = _Digest(sql)
             with connection.cursor() as cursor:
                 cursor.execute(sql, parameters)
                 while rows := cursor.fetchmany(CHUNK):
@@ -47,7 +47,7 @@ class Reads:
 
     def _note(self, execute: Callable[..., Any], sql: str, parameters: Any, many: bool, context: dict[str, Any]) -> Any:
         if sql.lstrip("( \n").upper().startswith(("SELECT", "WITH")):
-            digest, wrapper = _Digest(), context["cursor"]
+            digest, wrapper = _Digest(sql), context["cursor"]
             self._queries.append((sql, parameters, digest))
             plain = wrapper.cursor.plain if isinstance(wrapper.cursor, _DigestingCursor) else wrapper.cursor
             wrapper.cursor = _DigestingCursor(plain, digest)
@@ -55,17 +55,19 @@ class Reads:
 
 
 class _Digest:
-    """The same for the same rows, in chunks of whatever size they came."""
+    """The same for the same rows, in chunks of any size, and in any order unless the query sorts them."""
 
-    def __init__(self) -> None:
-        self._hash = sha256()
+    def __init__(self, sql: str) -> None:
+        self._is_sorted, self._hash, self._sum = "ORDER BY" in sql.upper(), sha256(), 0
 
     def add(self, rows: Sequence[Any]) -> None:
-        if rows:
+        if not self._is_sorted:
+            self._sum += sum(map(hash, map(repr, rows)))
+        elif rows:
             self._hash.update(f"{repr(list(rows))[1:-1]}, ".encode())
 
-    def value(self) -> bytes:
-        return self._hash.digest()
+    def value(self) -> tuple[bytes, int]:
+        return self._hash.digest(), self._sum
 
 
 class _DigestingCursor:
