@@ -43,7 +43,8 @@ def refusing_when_full() -> Iterator[None]:
     except Exception as error:
         if not is_disk_full(error):
             raise
-        raise Refused(Problem(f"The disk is full ({error}).", "Make room, and run the command again.")) from error
+        cause = str(error).partition("\n")[0]
+        raise Refused(Problem(f"The disk is full ({cause}).", "Make room, and run the command again.")) from error
 
 
 def unwritable(path: Path | str, error: OSError) -> Refused:

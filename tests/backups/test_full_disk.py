@@ -45,7 +45,7 @@ def full():
             context["connection"].connection.execute(f"PRAGMA max_page_count = {1 if is_full.is_set() else 2**30}")
         elif is_full.is_set() and sql.startswith("INSERT"):
             # PostgreSQL has no such limit, so it is only made to give the error.
-            return execute("DO $$ BEGIN RAISE disk_full; END $$", None, False, context)
+            return context["cursor"].execute("DO $$ BEGIN RAISE disk_full; END $$")
         return execute(sql, params, many, context)
 
     def limit(connection, **_):

@@ -7,6 +7,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
+from django.db import transaction
 
 from annotation.labeling.claims import claim_next
 from annotation.labeling.sheet import sheet
@@ -64,7 +65,8 @@ def test_a_model_drafts_for_the_subset_and_leaves_a_persons_alone(transactional_
     ]
     assert stored() == before + drafted
     assert estimate_drafting(dataset, order).calls == 0
-    Drafting(run).store([read_drafts(first, "Factuality: Is this too late?")])
+    with transaction.atomic():  # As the runner calls it.
+        Drafting(run).store([read_drafts(first, "Factuality: Is this too late?")])
     assert stored() == before + drafted
 
 
