@@ -48,4 +48,4 @@ def test_the_whole_job(cli, tmp_path):
 def test_exit_statuses(cli):
     assert "There is no study 'nope'" in cli("report", "nope", status=1).stderr
     assert "--dataset" in cli("create_study", "s", status=2).stderr
-    assert "create_study" in cli("frobnicate", status=2).stderr
+    assert "Did you mean create_study?" in cli("create-study", status=2).stderr
