@@ -12,12 +12,11 @@ from annotation.models import Assignment, Study, Winner
 from annotation.preferences.pairs import pairs_in
 from annotation.scores.values import NOT_APPLICABLE, written
 from annotation.verdicts import PREFERENCES, SCORES, VerdictKind
+from metadata.files.preferences import OPPOSITE
 
 Answers = dict[tuple[int, int], Any]  # By a criterion's id and a place on the sheet, from 1.
 Verdicts = dict[tuple[int, int], Any]  # By a criterion's id and a response's or a pair's.
 Places = dict[int, tuple[int, int]]  # By a pair's id: where its `a` and its `b` are among the sheet's responses.
-
-_MIRRORED = {"a": "b", "b": "a", "tie": "tie"}
 
 
 class Form(ABC):
@@ -97,7 +96,7 @@ class ComparingForm(Form):
 
     def _turned(self, pair: int, winner: str) -> str:
         """From the stored sides to those shown, or back."""
-        return winner if self.shown[pair][0] == self.places[pair][0] else _MIRRORED[winner]
+        return winner if self.shown[pair][0] == self.places[pair][0] else OPPOSITE[winner]
 
 
 class PairsForm(ComparingForm):
