@@ -62,9 +62,10 @@ class Labeler:
         began, pause = time.monotonic(), self._random.uniform(*SECONDS_AN_INSTANCE) / len(scores)
         entered = 0
         while entered < len(scores):
-            if (next_key := began + (entered + 1) * pause) > leave_at:
+            next_key = began + (entered + 1) * pause
+            time.sleep(max(0, min(next_key, leave_at) - time.monotonic()))
+            if next_key > leave_at:  # Only after the wait, or the labeler would claim without pause until the end.
                 return
-            time.sleep(max(0, next_key - time.monotonic()))
             # Keys that are pressed while a draft is on its way share the next one.
             entered = min(len(scores), max(entered + 1, int((time.monotonic() - began) / pause)))
             entries = {"scores": scores[:entered], "comment": "", "seconds": round(entered * pause, 3)}
@@ -162,6 +163,8 @@ def benchmark(count, seconds, checkout=ROOT):
     claims = [each for labeler in labelers for each in labeler.seconds["next"]]
     if percentile(claims, 0.95) > SLOWEST_CLAIM:
         faults.append(f"More than one claim in twenty took over {SLOWEST_CLAIM} s.")
+    if len(claims) > submitted + count:
+        faults.append("Labelers claimed more often than they submitted, so their pace was not a human one.")
     if most != PER_INSTANCE:
         faults.append(f"The fullest unit has {most} labels, not {PER_INSTANCE}.")
     if stored != submitted * SYSTEMS * len(SKILLS):
