@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.dispatch import receiver
 
 from annotation.assignments.attempts import set_aside
@@ -39,8 +39,8 @@ def _items_of(instance: Instance) -> QuerySet[Item]:
 @receiver(uses_wanted)
 def describe_uses(instance: Instance, **_: Any) -> list[str]:
     uses = []
-    of_item = {"criterion__item": OuterRef("pk"), "rater__study": OuterRef("study")}
-    given_on_item = count_of(Score.objects.filter(**of_item)) + count_of(Preference.objects.filter(**of_item))
+    of_item = Q(criterion__item=OuterRef("pk")) & ~hidden("rater__study")
+    given_on_item = count_of(Score.objects.filter(of_item)) + count_of(Preference.objects.filter(of_item))
     for item in _items_of(instance).annotate(given=given_on_item):
         if item.study.is_hidden:
             uses.append("A study that is being made or deleted has it.")
