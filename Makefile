@@ -30,7 +30,7 @@ test-team: $(VENV)/.test
 # Every benchmark, or one: make bench ONLY=judge
 ONLY ?= $(filter-out __init__ harness large_store,$(basename $(notdir $(wildcard tests/benchmarks/*.py))))
 bench: $(VENV)/.test
-	@set -e; for name in $(ONLY); do $(BIN)/python -m tests.benchmarks.$$name $(ARGS); done
+	@status=0; for name in $(ONLY); do $(BIN)/python -m tests.benchmarks.$$name $(ARGS) || status=1; done; exit $$status
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -22,7 +22,7 @@ from judging.runs.tasks import embedded_worker
 from metadata.lib import commands, outboxes
 from metadata.lib.commands import RUN_UNFINISHED, positive_int
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.2
 SECONDS_BETWEEN_COUNTS = 2
 SECONDS_BETWEEN_LOG_LINES = 5
 SECONDS_FOR_ROOM = 60

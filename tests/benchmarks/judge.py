@@ -108,7 +108,7 @@ def show_rate(name, rate):
 def throughput(calls, checkout=ROOT):
     with study_of(calls, LATENCY, checkout) as (store, token):
         if checkout == ROOT:
-            show_rate("bare threads", bare_threads(store.env["OPENAI_BASE_URL"], min(calls, 20 * IN_FLIGHT)))
+            show_rate("bare threads", bare_threads(store.env["OPENAI_BASE_URL"], calls))
         finished = threading.Event()
         # The server has no endpoint, so that the command is the only worker.
         with serving(store, OPENAI_BASE_URL="") as site, ThreadPoolExecutor(1) as pool:

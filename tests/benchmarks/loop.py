@@ -283,7 +283,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", metavar="COMMAND", help="measures another tool; see docs/performance.md")
     parser.add_argument("--part", choices=["small"], help="leave out the large store")
-    parser.add_argument("--turns", type=int, default=3, choices=range(1, 6), help="default: 3")
+    parser.add_argument("--turns", type=int, default=5, choices=range(1, 6), help="default: 5")
     add_baseline(parser)
     heading("loop")
     with ExitStack() as stack:

@@ -126,6 +126,17 @@ def like_gpt4(request):
     return None
 
 
+def taking(seconds, rule):
+    """A rule. The reply is made within that time, so the endpoint's limit is the one that a benchmark reckons with."""
+
+    def answer(request):
+        due, reply = time.monotonic() + seconds, rule(request) or verdict(request)
+        time.sleep(max(0, due - time.monotonic()))
+        return reply
+
+    return answer
+
+
 class StandIn(ThreadingHTTPServer):
     """Answers with what is in `script` first. After that, `rule(request)` may return an Answer; None is a verdict."""
 
@@ -202,7 +213,8 @@ if __name__ == "__main__":
     parser.add_argument("--latency", type=float, default=0.0, metavar="SECONDS")
     parser.add_argument("--prose", action="store_true", help="reject structured output, as GPT-4 does")
     options = parser.parse_args()
-    server = StandIn(options.port, options.latency, like_gpt4 if options.prose else with_logprobs, keep_requests=False)
+    rule = taking(options.latency, like_gpt4 if options.prose else with_logprobs)
+    server = StandIn(options.port, rule=rule, keep_requests=False)
     print(f"OPENAI_BASE_URL={server.url}", flush=True)
     with suppress(KeyboardInterrupt):
         server.serve_forever()
