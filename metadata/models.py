@@ -36,6 +36,8 @@ class Rubric(models.Model):
     built_in = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects: ClassVar[ShownManager[Self]] = ShownManager()
+
     class Meta:
         ordering = ["name", "-version"]
         constraints = [models.UniqueConstraint(fields=["name", "version"], name="one_rubric_per_version")]

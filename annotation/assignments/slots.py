@@ -5,7 +5,7 @@ the second line of defence.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from django.conf import settings
 from django.db.models import Case, Count, IntegerField, OuterRef, Q, QuerySet, Subquery, When
@@ -20,9 +20,10 @@ from annotation.turns import turns_by_subject
 from metadata.lib import webhooks
 from metadata.lib.expressions import not_among
 from metadata.lib.hiding import hidden
-from metadata.lib.sql import compiled, save_row
+from metadata.lib.sql import batched, compiled, save_row
 
 State = Assignment.State
+ImportedUnits = dict[int, dict[int, set[tuple[int, int]]]]  # By item and rater: criteria, with responses or pairs.
 round_completed = Signal()  # Sent with `round_`, in the transaction that completes it.
 MOST_LABELERS_PER_INSTANCE = 50
 
@@ -138,7 +139,7 @@ def update_completion(sampled_items: QuerySet[SampledItem], panel: Panel) -> Non
 
 def assign_imported_labelers(study: Study, panel: Panel) -> None:
     """An imported labeler who scored all of an item fills a free slot. Nobody is asked for what they have scored."""
-    scored: dict[int, dict[int, set[tuple[int, int]]]] = defaultdict(lambda: defaultdict(set))
+    scored: ImportedUnits = defaultdict(lambda: defaultdict(set))
     kind = study.kind
     imported = kind.model.objects.counted(study).filter(assignment=None, rater__kind=Rater.Kind.HUMAN)
     in_place_of = given_in_place_of(study)
@@ -150,29 +151,40 @@ def assign_imported_labelers(study: Study, panel: Panel) -> None:
     turns = turns_by_subject(study) if study.by_turn else {}
     for round_ in study.rounds.filter(purpose=Round.Purpose.REAL):
         subjects = subjects_by_item(round_)
-        attempts: dict[int, dict[int, Assignment]] = defaultdict(dict)
-        for attempt in Assignment.objects.filter(sampled__round=round_).only("sampled", "rater", "slot", "state"):
-            attempts[attempt.sampled_id][attempt.rater_id] = attempt
-        new = []
-        for sampled in round_.sampled_items.all():
-            shown = [each for each in subjects[sampled.item_id] if not sampled.turn or sampled.turn in turns[each]]
-            units = {(criterion, subject) for criterion in sampled.criterion_ids for subject in shown}
-            for rater, theirs in sorted(scored.get(sampled.item_id, {}).items()):
-                if theirs.isdisjoint(units):
-                    continue
-                attempt = attempts[sampled.pk].setdefault(rater, Assignment(sampled=sampled, rater_id=rater))
-                if attempt.state == State.SUBMITTED:
-                    continue
-                attempt.slot = attempt.expires_at = None
-                if units <= theirs:
-                    attempt.slot = _slot_for_finished(attempt, attempts[sampled.pk], panel.slots_of(sampled.is_single))
-                attempt.state = State.SET_ASIDE if attempt.slot is None else State.SUBMITTED
-                if attempt.pk:
-                    attempt.save(update_fields=["slot", "state", "expires_at"])
-                else:
-                    new.append(attempt)
-        Assignment.objects.bulk_create(new)
-        update_completion(round_.sampled_items.all(), panel)
+        for items in batched(sorted(scored)):
+            _fill_slots(round_.sampled_items.filter(item__in=items), scored, subjects, turns, panel)
+
+
+def _fill_slots(
+    sampled_items: QuerySet[SampledItem],
+    scored: ImportedUnits,
+    subjects: Mapping[int, list[int]],
+    turns: Mapping[int, Collection[int]],
+    panel: Panel,
+) -> None:
+    attempts: dict[int, dict[int, Assignment]] = defaultdict(dict)
+    for attempt in Assignment.objects.filter(sampled__in=sampled_items).only("sampled", "rater", "slot", "state"):
+        attempts[attempt.sampled_id][attempt.rater_id] = attempt
+    new = []
+    for sampled in sampled_items:
+        shown = [each for each in subjects[sampled.item_id] if not sampled.turn or sampled.turn in turns[each]]
+        units = {(criterion, subject) for criterion in sampled.criterion_ids for subject in shown}
+        for rater, theirs in sorted(scored[sampled.item_id].items()):
+            if theirs.isdisjoint(units):
+                continue
+            attempt = attempts[sampled.pk].setdefault(rater, Assignment(sampled=sampled, rater_id=rater))
+            if attempt.state == State.SUBMITTED:
+                continue
+            attempt.slot = attempt.expires_at = None
+            if units <= theirs:
+                attempt.slot = _slot_for_finished(attempt, attempts[sampled.pk], panel.slots_of(sampled.is_single))
+            attempt.state = State.SET_ASIDE if attempt.slot is None else State.SUBMITTED
+            if attempt.pk:
+                attempt.save(update_fields=["slot", "state", "expires_at"])
+            else:
+                new.append(attempt)
+    Assignment.objects.bulk_create(new)
+    update_completion(sampled_items, panel)
 
 
 def _slot_for_finished(attempt: Assignment, by_rater: dict[int, Assignment], slots: int) -> int | None:

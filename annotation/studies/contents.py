@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from metadata.lib.errors import Problem, Refused
-from metadata.models import MOST_SKILLS_OF_A_SMALL_RUBRIC, Rubric, Skill, System
+from metadata.models import MOST_SKILLS_OF_A_SMALL_RUBRIC, Rubric, System
+from metadata.rubrics.versions import known_skills
 
 
 class Rule(Enum):
@@ -25,7 +26,7 @@ class SkillChoice:
         self._own = list(rubric.skills.values_list("name", flat=True))
         self._foreign = {name.casefold() for names in tags for name in names} - set(map(str.casefold, self._own))
         by_rubric: dict[int, set[str]] = {}
-        for pk, name in Skill.objects.values_list("rubric", "name"):
+        for pk, name in known_skills().values_list("rubric", "name"):
             by_rubric.setdefault(pk, set()).add(name.casefold())
         self._others = [names for names in by_rubric.values() if names & self._foreign]
 

@@ -27,7 +27,7 @@ from annotation.sample.history import record_update
 from annotation.studies.carrying import carry_gold, carry_marks, carry_verdicts
 from annotation.studies.counterparts import Counterparts
 from annotation.studies.creating import create_study
-from annotation.studies.hiding import check_study_name, making
+from annotation.studies.making import check_study_name, making
 from annotation.studies.updating import scope_of
 from metadata.datasets.access import get_dataset
 from metadata.jobs.work import step

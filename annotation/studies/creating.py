@@ -20,7 +20,7 @@ from annotation.sample.drawing import MAIN_SAMPLE, Selection, add_round, check_s
 from annotation.sample.rounds import systems_named
 from annotation.sample.turns import divide_into_turns
 from annotation.studies.contents import Candidate, Material, candidates_of
-from annotation.studies.hiding import check_study_name, making
+from annotation.studies.making import check_study_name, making
 from metadata.datasets.access import get_dataset
 from metadata.datasets.splitting import instances_in
 from metadata.datasets.subquestions import ids_in_subset

@@ -7,10 +7,11 @@ from django.contrib.auth import get_user_model
 
 from annotation.access import study_for_researcher
 from annotation.api_fields import listed
+from annotation.hiding import sweep
 from annotation.models import Study
 from annotation.studies.copying import create_study_like
 from annotation.studies.creating import create_study
-from annotation.studies.hiding import makes_small_study, sweep
+from annotation.studies.making import makes_small_study
 from annotation.studies.overview import opening_notes
 from metadata.datasets.access import get_dataset
 from metadata.jobs.work import Result, Work, step

@@ -1,8 +1,8 @@
 """Loading a table of verdicts into a study: all of it or nothing, and nothing twice."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -10,10 +10,11 @@ from pathlib import PurePath
 from typing import Any, Generic, TypeVar, cast
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet, Sum
 
 from annotation.assignments.slots import assign_imported_labelers, lock_panel
-from annotation.models import Rater, Study, VerdictKind
+from annotation.hiding import writing_hidden
+from annotation.models import Panel, Rater, Study, VerdictKind
 from annotation.responses import responses_of_study
 from annotation.verdicts.places import AnyRow, BadRow, Place, UnitFinder
 from annotation.verdicts.texts import EARLIER, WORDING, TextHashes
@@ -24,6 +25,7 @@ from metadata.files.scores import OWN, ScoreRow
 from metadata.importing.progress import ONLY_A_CHECK, ImportProgress
 from metadata.lib.errors import Problem, Refused
 from metadata.lib.events import record_import
+from metadata.lib.hiding import LARGE, can_take_turns, hidden_name, in_turns
 from metadata.lib.sql import insert_rows
 from metadata.lib.wording import listing
 from metadata.models import Rubric
@@ -55,6 +57,7 @@ class Raters:
         juries = {row.rater for row in rows if isinstance(row, ScoreRow) and row.is_jury}
         everyone = list(study.raters.all())
         self.stored = [rater for rater in everyone if rater.name in kinds]
+        self.newcomers = kinds.keys() - {rater.name for rater in self.stored}
         names = Lookalikes("rater", (rater.name for rater in everyone))
         self._faults = {name: fault for name in kinds if (fault := names.fault(name))}
         self._known = {
@@ -70,8 +73,17 @@ class Raters:
             for name, kind in kinds.items()
         } | {rater.name: rater for rater in self.stored}
 
+    def save_aside(self, hidden_study: Study) -> dict[str, int]:
+        """Stores the newcomers there, and returns their ids by name."""
+        newcomers = [rater for rater in self._known.values() if not rater.pk]
+        for rater in newcomers:
+            rater.study = hidden_study
+        return {rater.name: rater.pk for rater in Rater.objects.bulk_create(newcomers)}
+
     def save(self, gaining: set[str]) -> dict[str, int]:
-        """Stores the newcomers, marks those who gain verdicts, and returns everyone's id by name."""
+        """Stores the newcomers or fetches them, marks those who gain verdicts, and returns everyone's id by name."""
+        aside = [rater.pk for rater in self._known.values() if rater.study_id != self._study.pk]
+        Rater.objects.filter(pk__in=aside).update(study=self._study)
         Rater.objects.bulk_create(rater for rater in self._known.values() if not rater.pk)
         marked = [rater.pk for rater in self.stored if rater.name in gaining]
         self._study.raters.filter(pk__in=marked).update(imported=True)
@@ -121,9 +133,17 @@ class VerdictsImported:
         return f"{self.noun.capitalize()}: {told}" + (f" {ONLY_A_CHECK}" if self.dry_run else "")
 
 
+@dataclass(frozen=True)
+class Compared(Generic[Row]):
+    placed: list[tuple[Row, Place]]
+    raters: Raters
+    new: list[tuple[Row, Place]]
+
+
 class Loader(ABC, Generic[Row]):
     kind: VerdictKind
     own_fields: tuple[str, ...]  # The model's fields that `own_values` fills.
+    may_store_aside = False  # True if `own_values` stores nothing.
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -146,7 +166,10 @@ class Loader(ABC, Generic[Row]):
 
     @abstractmethod
     def own_values(self, new: Sequence[tuple[Row, Place]]) -> Iterable[tuple[Any, ...]]:
-        """For each new row. It is called under the panel's lock, and may store what they refer to."""
+        """For each new row. It may store what they refer to."""
+
+    def after_storing(self, new: Sequence[tuple[Row, Place]]) -> None:
+        """In the same transaction."""
 
     def stored(self, verdicts: QuerySet[Any]) -> Iterable[tuple[Any, ...]]:
         """Each one's rater, run, place and value."""
@@ -163,38 +186,47 @@ class Loader(ABC, Generic[Row]):
         rows, notes = self.read(source)
         progress.file_read(source, rows)
         progress.step("Comparing with what is stored")
-        faults, held = Faults(source.name), self._held()
+        standing, compared = self._standing(rows), self._compare(rows, source)
+        if not dry_run:
+            with self._stored_aside(compared, progress) as aside, transaction.atomic():
+                panel = lock_panel(self.study.pk)  # Labelers wait from here on.
+                if self._standing(rows) != standing:
+                    compared, aside = self._compare(rows, source), set()
+                self._store_the_rest(compared, aside, panel, progress)
+                imported = self._imported(rows, compared, notes)
+                record_import(self.kind.plural, [source.name], imported.counts(), self.study)
+                progress.stored([imported])
+        notes += compared.raters.notes() + self._wording_notes(rows) + self.sharing_notes(compared.placed)
+        return self._imported(rows, compared, notes, dry_run)
+
+    def _imported(
+        self, rows: list[Row], compared: Compared[Row], notes: list[str], dry_run: bool = False
+    ) -> VerdictsImported:
+        added, raters = len({id(row) for row, _ in compared.new}), len({row.rater for row in rows})
+        return VerdictsImported(self.kind.plural, added, len(rows) - added, raters, notes, dry_run)
+
+    def _standing(self, rows: list[Row]) -> list[object]:
+        """It differs after any change that `_compare` would notice, and is far quicker to read."""
+        names = {row.rater for row in rows}
+        raters = self.study.raters.order_by("pk").values_list("pk", "name", "imported", "own_scale")
+        given = self.kind.model.objects.filter(rater__in=[pk for pk, name, *_ in raters if name in names])
+        return [*raters, *(each.aggregate(Count("pk"), Sum("pk")) for each in (given, responses_of_study(self.study)))]
+
+    def _compare(self, rows: list[Row], source: Source) -> Compared[Row]:
+        faults = Faults(source.name)
         placed = self._placed(rows, faults)
-
-        # Labelers wait from here on, and only if something may be stored.
-        storing = not dry_run and not faults.problems
-        with transaction.atomic() if storing else nullcontext():
-            panel = lock_panel(self.study.pk) if storing else None
-            if panel and self._held() != held:  # The study was updated meanwhile.
-                placed = self._placed(rows, faults)
-            raters = Raters(self.study, [row for row, _ in placed])
-            new = self._not_yet_stored(placed, raters, faults)
-            if faults.problems:
-                raise Refused(sorted(faults.problems.values(), key=lambda problem: problem.line or 0))
-            names, added = {row.rater for row in rows}, len({id(row) for row, _ in new})
-            if panel:
-                self._store(new, raters.save({row.rater for row, _ in new}), progress)
-                assign_imported_labelers(self.study, panel)
-                counts = {"added": added, "unchanged": len(rows) - added}
-                record_import(self.kind.plural, [source.name], counts, self.study)
-                progress.stored([VerdictsImported(self.kind.plural, added, len(rows) - added, len(names), notes)])
-        notes += raters.notes() + self._wording_notes(rows) + self.sharing_notes(placed)
-        return VerdictsImported(self.kind.plural, added, len(rows) - added, len(names), notes, dry_run)
-
-    def _held(self) -> set[int]:
-        return set(responses_of_study(self.study).values_list("pk", flat=True))
+        raters = Raters(self.study, [row for row, _ in placed])
+        new = self._not_yet_stored(placed, raters, faults)
+        if faults.problems:
+            raise Refused(sorted(faults.problems.values(), key=lambda problem: problem.line or 0))
+        return Compared(placed, raters, new)
 
     def _placed(self, rows: list[Row], faults: Faults) -> list[tuple[Row, Place]]:
         units = UnitFinder(self.study)
         placed: list[tuple[Row, Place]] = []
         hashes = TextHashes(self.study)
         if any(row.text_hash for row in rows):
-            hashes.read(self._held())
+            hashes.read(set(responses_of_study(self.study).values_list("pk", flat=True)))
         for row in rows:
             try:
                 if row.text_hash and row.instance.endswith(EARLIER):
@@ -252,6 +284,27 @@ class Loader(ABC, Generic[Row]):
             except BadRow as bad:
                 faults.add(bad, row.line)
         return new
+
+    @contextmanager
+    def _stored_aside(self, compared: Compared[Row], progress: ImportProgress) -> Iterator[set[str]]:
+        """On SQLite, many verdicts of new raters wait in a hidden study, and will move with them. Gives their names."""
+        names = compared.raters.newcomers if self.may_store_aside and can_take_turns() else set()
+        theirs = [each for each in compared.new if each[0].rater in names]
+        if len(theirs) < LARGE:
+            yield set()
+            return
+        with writing_hidden():
+            with in_turns():
+                aside = Study.objects.create(name=hidden_name(), dataset=self.study.dataset, rubric=self.study.rubric)
+                self._store(theirs, compared.raters.save_aside(aside), progress)
+            yield names
+
+    def _store_the_rest(self, compared: Compared[Row], aside: set[str], panel: Panel, progress: ImportProgress) -> None:
+        ids = compared.raters.save({row.rater for row, _ in compared.new})
+        self._store([each for each in compared.new if each[0].rater not in aside], ids, progress)
+        self.after_storing(compared.new)
+        if any(row.kind == Rater.Kind.HUMAN for row, _ in compared.placed):
+            assign_imported_labelers(self.study, panel)
 
     def _store(self, new: list[tuple[Row, Place]], rater_ids: dict[str, int], progress: ImportProgress) -> None:
         @cache

@@ -256,6 +256,7 @@ def import_scores(
 class _ScoreLoader(Loader[ScoreRow]):
     kind = SCORES
     own_fields = ("response", "value", "chance", "unreadable")
+    may_store_aside = True
 
     def read(self, source: Source) -> tuple[list[ScoreRow], list[str]]:
         try:
@@ -336,10 +337,12 @@ class _ScoreLoader(Loader[ScoreRow]):
         return f"{shown(stored)} here, not {shown(row.score)}"
 
     def own_values(self, new: Sequence[tuple[ScoreRow, Place]]) -> Iterable[tuple[Any, ...]]:
+        return ((response, row.score, row.chance, row.unreadable) for row, (_, response) in new)
+
+    def after_storing(self, new: Sequence[tuple[ScoreRow, Place]]) -> None:
         learned = defaultdict(set)
         for row, _ in new:
             if row.learned_from and row.kind == Rater.Kind.JUDGE:
                 learned[row.rater].add(row.instance)
         if learned:
             learned_imported.send(Study, study=self.study, learned=learned)
-        return ((response, row.score, row.chance, row.unreadable) for row, (_, response) in new)

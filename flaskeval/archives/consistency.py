@@ -21,14 +21,14 @@ from annotation.models import (
 from annotation.reuse.keys import text_keys
 from annotation.reuse.scores import sharers
 from judging.judges import comparing
-from judging.models import Call, CheckJudge, Judge, Jury, OrderVerdict, Run, Seal
+from judging.models import Call, CheckJudge, Judge, Jury, OrderVerdict, Seal
 from metadata.files.preferences import reconciled
 from metadata.lib.scales import skills_by_scale
 from metadata.lib.sql import batched
 from metadata.models import Response
 
 
-def faults(study: Study, runs: list[int]) -> Iterator[str]:
+def faults(study: Study) -> Iterator[str]:
     rubric, scores = study.rubric, Score.objects.filter(rater__study=study)
     scales = skills_by_scale(rubric.scales)
     if (
@@ -65,7 +65,7 @@ def faults(study: Study, runs: list[int]) -> Iterator[str]:
             judge__rater__study=study
         ).exclude(pair__item=F("criterion__item")),
         "A call that compares does not show a pair of its instance.": Call.objects.filter(
-            run__in=runs, run__job=comparing.Comparing.name
+            run__study=study, run__job=comparing.Comparing.name
         ).exclude(Q(response=F("pair__response_a")) | Q(response=F("pair__response_b")), pair__item=F("item")),
         "An instance holds another's response.": held.exclude(response__instance=F("item__instance")),
         "A response takes the scores of one that is not scored.": held.filter(same_as__isnull=False).filter(
@@ -78,7 +78,6 @@ def faults(study: Study, runs: list[int]) -> Iterator[str]:
         "The study holds samples, and does not say so.": held.filter(response__sample__gt=1).exclude(
             item__study__has_samples=True, item__study__asks=Study.Asks.SCORES
         ),
-        "A run belongs to no study.": Run.objects.filter(pk__in=runs, study=None),
         "The seal's choice has no date.": Seal.objects.filter(study=study, chosen__isnull=False, chosen_at=None),
     }
     yield from (message for message, rows in wrong.items() if rows.exists())

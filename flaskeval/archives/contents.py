@@ -196,7 +196,7 @@ TABLES = (
         "name version description lowest highest has_one_scale needs_context built_in created_at",
         is_single=True, identity="name version", may_differ="built_in created_at", shapes={"name": is_name}),
     TableSpec("skills", Skill, "rubric__studies", "rubric position name ability question levels lowest",
-        when_missing={"lowest": lambda skill: Rubric.objects.get(pk=skill["rubric_id"]).lowest},
+        when_missing={"lowest": lambda skill: Rubric._base_manager.get(pk=skill["rubric_id"]).lowest},
         identity="rubric name", shapes={"levels": [str]}),
     TableSpec("dataset", Dataset, "studies", "name description source licence canary created_at",
         is_single=True, identity="name", may_differ="created_at", shapes={"name": is_name},

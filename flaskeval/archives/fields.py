@@ -54,7 +54,9 @@ class TableSpec:
     def rows_of(self, study: Study) -> QuerySet[Any]:
         if callable(self.within):
             return self.within(study)
-        return self.model._default_manager.filter(**{self.within: study.pk})
+        # A study that is arriving is still hidden, and so may be its dataset and rubric.
+        manager = self.model._base_manager if self.is_single else self.model._default_manager
+        return manager.filter(**{self.within: study.pk})
 
 
 def ids_of(model: type[Model]) -> Callable[[list[int], Translate], list[int]]:

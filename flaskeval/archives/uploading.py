@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rest_framework import serializers
 
+from annotation.hiding import sweep
 from flaskeval.archives.importing import StudyImported, import_study
 from metadata.jobs.work import Result, Work
 from metadata.lib.access import User, require_admin
@@ -38,6 +39,9 @@ class ArchiveImport(Work):
         return _result(
             import_study(file, file.name or "", name=self.name, dataset=self.dataset, rubric=self.rubric, told=_result)
         )
+
+    def undo(self) -> None:
+        sweep()
 
 
 def _result(imported: StudyImported) -> Result:

@@ -27,6 +27,7 @@ from metadata.lib.plans import DeletionPlan
 from metadata.lib.sql import delete_rows
 from metadata.lib.wording import suggestion
 from metadata.models import Dataset, Instance, Response, Rubric, Skill, Subquestion, System
+from metadata.rubrics.versions import known_skills
 
 
 def study_plan(study: Study) -> DeletionPlan:
@@ -221,7 +222,7 @@ def rubric_plan(rubric: Rubric) -> DeletionPlan:
 
 def _tagged_with_its_skills(versions: QuerySet[Rubric]) -> dict[str, str]:
     """By dataset, one skill that would be unknown without these, so that the dataset's export would not load."""
-    skills = Skill.objects.values_list("name", flat=True)
+    skills = known_skills().values_list("name", flat=True)
     lost = set(skills.filter(rubric__in=versions)) - set(skills.exclude(rubric__in=versions))
     tags = Instance.objects.current().exclude(hidden("dataset")).values_list("dataset__name", "skills").distinct()
     asked = Subquestion.objects.filter(~hidden("instance__dataset"), skill__in=lost, instance__superseded_at=None)

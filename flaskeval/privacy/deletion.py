@@ -8,8 +8,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
+from annotation.hiding import alone, sweep, sweep_if_possible
 from annotation.models import Rater, Study
-from annotation.studies.hiding import alone, sweep, sweep_if_possible
 from judging.models import Call
 from metadata.jobs.keeping import forget_jobs
 from metadata.jobs.work import Result, commit, fewer_than, step

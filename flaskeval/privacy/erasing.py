@@ -14,8 +14,8 @@ from annotation.assignments.allocation import allocate
 from annotation.assignments.slots import lock_panel
 from annotation.assignments.vacancies import hand_back_work
 from annotation.failures.tags import forget_wording
+from annotation.hiding import alone, sweep
 from annotation.models import Assignment, Preference, Rater, Score, Study
-from annotation.studies.hiding import alone, sweep
 from flaskeval.accounts.invitations.crowd import crowd_links_known_to
 from flaskeval.accounts.models import ApiToken, User
 from flaskeval.accounts.status import ADMINS, no_admin_without

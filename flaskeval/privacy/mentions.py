@@ -14,6 +14,7 @@ from typing import Any
 from django.db import DatabaseError, connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from annotation.hiding import alone, sweep
 from annotation.models import (
     Assignment,
     FailureTag,
@@ -27,7 +28,6 @@ from annotation.models import (
     Score,
     Study,
 )
-from annotation.studies.hiding import alone, sweep
 from flaskeval.accounts.models import User
 from flaskeval.cards.models import CardText
 from flaskeval.privacy.frozen import Renaming, edit_frozen, resign_frozen

@@ -7,8 +7,8 @@ from django.db.models import Model
 from django.shortcuts import get_object_or_404
 
 from annotation.access import study_for_researcher
+from annotation.hiding import is_anything_hidden, sweep
 from annotation.models import Preference, Rater, Score, Study
-from annotation.studies.hiding import is_anything_hidden, sweep
 from flaskeval.accounts.models import User
 from flaskeval.privacy.deleting import ACTIONS, delete
 from flaskeval.privacy.deletion import is_large

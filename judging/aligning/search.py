@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 from math import isnan, nan
 from typing import Any, TypedDict, cast
 
-import gepa
-
 from judging.aligning.cases import Case, frozen_cases, in_part
 from judging.aligning.limits import BATCH, MOST_EXAMPLES_ADDED, MOST_STEPS, PATIENCE, SHOWN
 from judging.aligning.proposer_prompt import Verdicts
@@ -63,6 +61,8 @@ class Search:
 
     def replay(self) -> Unanswered | None:
         """What it lacks, or None if it is over. New candidates are added to the alignment, unsaved."""
+        import gepa
+
         first = self.alignment.candidates[0]
         try:
             gepa.optimize(
@@ -96,6 +96,8 @@ class Search:
         return self._states.get((candidate, case.response, case.turn)) == Call.State.DROPPED
 
     def evaluate(self, batch: list[Case], candidate: Texts, capture_traces: bool = False) -> Any:
+        from gepa import EvaluationBatch
+
         tried = CandidatePrompt(guidelines=candidate["guidelines"], examples=json.loads(candidate["examples"]))
         if tried not in self.alignment.candidates:
             self.alignment.candidates.append(tried)
@@ -109,7 +111,7 @@ class Search:
         if batch[0].part == SplitPart.CHOOSING and sum(errors) < self._best_error:
             self.best, self._best_error, self._best_step = number, sum(errors), self._step
         missed = [trace if error > 0 else None for trace, error in zip(traces, errors, strict=True)]
-        return gepa.EvaluationBatch([None] * len(batch), [-error for error in errors], missed)
+        return EvaluationBatch([None] * len(batch), [-error for error in errors], missed)
 
     def _calls_after(self, batch: list[Case]) -> int:
         if batch[0].part == SplitPart.CHOOSING:

@@ -23,7 +23,8 @@ from metadata.datasets.access import lock_dataset
 from metadata.datasets.subquestions import LONGEST_TEXT, MOST_PER_INSTANCE, instances_of_subset, one_line
 from metadata.files.skills import SkillNames
 from metadata.lib.errors import Problem, Refused
-from metadata.models import Dataset, Instance, Skill, Subquestion
+from metadata.models import Dataset, Instance, Subquestion
+from metadata.rubrics.versions import known_skills
 
 _ROLE = f"""\
 You write a checklist for grading responses to one instruction.
@@ -88,7 +89,7 @@ class Drafting(DatasetJob):
 
 def skill_meanings() -> dict[str, str]:
     """Where rubrics share a skill's name, the newest has the say."""
-    return dict(Skill.objects.order_by("rubric_id").values_list("name", "question"))
+    return dict(known_skills().order_by("rubric_id").values_list("name", "question"))
 
 
 def drafting_prompt(instance: Instance, meanings: Mapping[str, str], structured: bool) -> Prompt:

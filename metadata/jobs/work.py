@@ -111,6 +111,7 @@ class JobAttempt:
 
     def stop_if_cancelled(self) -> None:
         if self.may_stop and self.job.is_marked(CANCEL):
+            self.may_stop = False  # Or clearing up would be stopped too.
             raise Cancelled
 
     def tell(self, progress: dict[str, Any]) -> None:

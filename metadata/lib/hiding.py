@@ -1,4 +1,4 @@
-"""SQLite has one writer at a time, so a large write to a study or a dataset is made in turns, while it is hidden.
+"""SQLite has one writer at a time, so a large study, dataset or rubric is written in turns, while it is hidden.
 
 A hidden one has a name that nobody can give, and its own is free. Hiding or showing it is one small transaction.
 """
@@ -27,7 +27,7 @@ def hidden_name() -> str:
 
 
 def hidden(path: str = "") -> Q:
-    """`path` leads to the study or the dataset, as in "rater__study"."""
+    """`path` leads to the study, dataset or rubric, as in "rater__study"."""
     return Q(**{f"{path}__name__startswith".removeprefix("__"): HIDDEN})
 
 
@@ -59,7 +59,7 @@ def in_turns() -> Iterator[None]:
 
 class _Turns:
     def __init__(self) -> None:
-        self._began = self._ended = 0.0
+        self._held = self._ended = 0.0
 
     def __call__(self, execute: Callable[..., Any], sql: str, values: Any, many: bool, context: Any) -> Any:
         if sql.startswith(("SAVEPOINT", "RELEASE", "ROLLBACK TO")):
@@ -78,8 +78,10 @@ class _Turns:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         idle = time.monotonic() - self._ended
-        if idle >= PAUSE_SECONDS or self._ended - self._began >= TURN_SECONDS:
+        if idle >= PAUSE_SECONDS or self._held >= TURN_SECONDS:
             time.sleep(max(0, PAUSE_SECONDS - idle))
-            self._began = time.monotonic()
+            self._held = 0
+        began = time.monotonic()
         yield
         self._ended = time.monotonic()
+        self._held += self._ended - began

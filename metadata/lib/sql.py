@@ -25,7 +25,7 @@ Row = TypeVar("Row")
 BATCH = 5_000
 FEW_ROWS = 200
 LARGE_CACHE_KB = 64_000
-MOST_VALUES = 999  # In one statement: the limit of the oldest SQLite that Django takes.
+MOST_VALUES = 5_000  # In one statement. An SQLite that knows RETURNING takes 32,766.
 
 _FIELDS: dict[type, Any] = {int: models.BigIntegerField, str: models.TextField, datetime: models.DateTimeField}
 _INTEGERS = range(-(2**63), 2**63)
@@ -206,9 +206,7 @@ def insert_rows(
 
     It must be quick, because on SQLite every other writer waits meanwhile.
     """
-    others = [field for field in _fields(model) if field.name not in fields]
-    defaults = [field.get_db_prep_save(field.get_default(), connection) for field in others]
-    columns = [*map(model._meta.get_field, fields), *others]
+    columns, defaults = _with_defaults(model, fields)
     sql = f"INSERT INTO {_into(model, columns)} VALUES "
     one_row, together = _values(len(columns)), MOST_VALUES // len(columns)
     with connection.cursor() as cursor:
@@ -222,6 +220,25 @@ def insert_rows(
             if batch[whole:]:
                 cursor.executemany(sql + one_row, batch[whole:])
     analyze_if_grown(model, len(rows))
+
+
+def insert_for_ids(model: type[Model], rows: Sequence[Sequence[Any]], fields: Sequence[str]) -> list[int]:
+    """As `insert_rows`, and gives the rows' ids."""
+    (columns, defaults), ids = _with_defaults(model, fields), []
+    with connection.cursor() as cursor:
+        for batch in batched(rows, MOST_VALUES // len(columns)):
+            places, key = ", ".join([_values(len(columns))] * len(batch)), _quote(model._meta.pk.column)
+            values = list(chain.from_iterable((*row, *defaults) for row in batch))
+            cursor.execute(f"INSERT INTO {_into(model, columns)} VALUES {places} RETURNING {key}", values)
+            ids += [pk for (pk,) in cursor.fetchall()]
+    return ids
+
+
+def _with_defaults(model: type[Model], fields: Sequence[str]) -> tuple[list[Any], list[Any]]:
+    """These fields followed by all others, and the defaults of those."""
+    others = [field for field in _fields(model) if field.name not in fields]
+    defaults = [field.get_db_prep_save(field.get_default(), connection) for field in others]
+    return [*map(model._meta.get_field, fields), *others], defaults
 
 
 def copy_rows(model: type[Model], rows: Iterable[Sequence[Any]], fields: Sequence[Any], database: Any) -> None:

@@ -5,10 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from metadata.lib.disk import resource_folder
 from metadata.lib.errors import Conflict, Problem, Refused
 from metadata.lib.events import Did, record
+from metadata.lib.hiding import hidden
 from metadata.lib.names import check_name
 from metadata.models import Rubric, Skill
 from metadata.rubrics.reading import checked, read_rubric
@@ -48,15 +50,20 @@ def rubric_choices() -> list[tuple[str, str]]:
     return list(choices.items())
 
 
+def known_skills() -> QuerySet[Skill]:
+    """Of every version of every rubric."""
+    return Skill.objects.exclude(hidden("rubric"))
+
+
 def known_skill_names() -> list[str]:
     """Each skill name in any version of any rubric, once, in rubric order."""
-    return list(dict.fromkeys(Skill.objects.order_by("rubric_id", "position").values_list("name", flat=True)))
+    return list(dict.fromkeys(known_skills().order_by("rubric_id", "position").values_list("name", flat=True)))
 
 
 def skills_by_rubric() -> dict[str, list[str]]:
     """Under each rubric's name, the skills of any of its versions."""
     found: dict[str, dict[str, None]] = {}
-    for rubric, skill in Skill.objects.order_by("rubric_id", "position").values_list("rubric__name", "name"):
+    for rubric, skill in known_skills().order_by("rubric_id", "position").values_list("rubric__name", "name"):
         found.setdefault(rubric, {})[skill] = None
     return {rubric: list(skills) for rubric, skills in found.items()}
 

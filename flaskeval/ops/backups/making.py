@@ -14,8 +14,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from annotation.hiding import alone, sweep_if_possible
 from annotation.models import Preference, Score, Study
-from annotation.studies.hiding import alone, sweep_if_possible
 from flaskeval.accounts.models import User
 from flaskeval.ops.backups.container import Manifest, finish_backup
 from flaskeval.ops.backups.copying import copy_tables

@@ -1,4 +1,4 @@
-"""Large new studies, deletions and erasures happen wholly or not at all, while other writers go on."""
+"""Large new studies, imports, deletions and erasures happen wholly or not at all, while other writers go on."""
 
 import sqlite3
 from contextlib import closing, contextmanager
@@ -7,14 +7,15 @@ import pytest
 from django.core.management import call_command
 from django.db import OperationalError, connection
 
+from annotation import hiding
 from annotation.access import get_study
 from annotation.labeling.payload import payload_of
 from annotation.labeling.work import revise_scores
 from annotation.models import Panel, Score, Study
 from annotation.sample.quarantine import quarantine_instance
-from annotation.studies import hiding
 from annotation.studies.copying import create_study_like
 from annotation.studies.creating import create_study
+from annotation.verdicts.scores import import_scores
 from flaskeval.archives.exporting import fingerprints
 from flaskeval.ops.backups.making import make_backup
 from flaskeval.privacy import deleting, erasing
@@ -22,12 +23,14 @@ from flaskeval.privacy.erasing import erase
 from flaskeval.privacy.person import Person
 from judging.models import Call, Seal
 from judging.runs.control import cancel_run
+from metadata.datasets.correcting import correct_instance
 from metadata.jobs.models import CANCEL, Job
-from metadata.lib.errors import Conflict
+from metadata.lib.errors import Conflict, Refused
 from metadata.lib.events import Event
-from metadata.models import Dataset
+from metadata.models import Dataset, Instance, Rubric
+from metadata.rubrics.versions import known_skills
 from tests import cast
-from tests.archives.rich_study import report_json
+from tests.archives.rich_study import exported, imported, report_json
 from tests.ops.backups.stores import every_table, run
 from tests.threads import at_once
 
@@ -40,9 +43,10 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def all_is_large(monkeypatch):
-    monkeypatch.setattr("annotation.studies.hiding.LARGE", 1)
+    monkeypatch.setattr("annotation.studies.making.LARGE", 1)
+    monkeypatch.setattr("annotation.verdicts.importing.LARGE", 1)
     monkeypatch.setattr("flaskeval.privacy.deletion.LARGE", 1)
-    monkeypatch.setattr("annotation.studies.hiding.ROWS_AT_ONCE", 20)
+    monkeypatch.setattr("annotation.hiding.ROWS_AT_ONCE", 20)
     monkeypatch.setattr("metadata.lib.hiding.PAUSE_SECONDS", 0)
 
 
@@ -62,6 +66,21 @@ def before(statement, act):
     with connection.execute_wrapper(watch):
         yield
     assert not waiting
+
+
+@contextmanager
+def once_stored(model, act):
+    """`act` is called after the first insert into the model's table, ahead of the next statement."""
+    steps = [f'INSERT INTO "{model._meta.db_table}"', ""]
+
+    def watch(execute, sql, *rest):
+        if steps and sql.startswith(steps[0]) and not steps.pop(0):
+            act()
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(watch):
+        yield
+    assert not steps
 
 
 @contextmanager
@@ -101,7 +120,7 @@ def test_a_large_study_is_made_and_deleted_unseen_and_a_crash_leaves_nothing(ric
     at_rest(rich)
     labeler = rich.raters.get(name="private-name-1").user
     with monkeypatch.context() as small:
-        small.setattr(hiding, "LARGE", 10**6)
+        small.setattr("annotation.studies.making.LARGE", 10**6)
         small_copy = create_study_like("at once", rich, subquestions=False)
     seen(labeler)
     stored = rows()
@@ -217,3 +236,91 @@ def test_an_erasure_that_is_killed_still_clears_the_file(study, labelers, admin,
     assert "details are erased" in as_jobs().result["message"]
     assert len(cleared) == Event.objects.filter(what="the account", did="erased").count() == 1
     assert "labeler-1" not in str(every_table())
+
+
+def table_of_scores(study, rater, kind="judge", score=3):
+    units = study.items.values_list("instance__key", "criteria__skill__name")
+    given = {"rater": rater, "kind": kind, "score": score}
+    return cast.jsonl(
+        [{"instance": key, "system": system, "skill": skill} | given for key, skill in units for system in cast.SYSTEMS]
+    )
+
+
+@pytest.mark.parametrize("kind", ["judge", "human"])
+def test_labelers_go_on_while_a_new_raters_scores_are_stored_unseen(study, labelers, kind):
+    def work():
+        cast.label(study, labelers[0])
+        assert not study.raters.filter(name="Zoë").exists()
+        assert Score.objects.counted(study).count() == 6 < Score.objects.count()
+
+    table = table_of_scores(study, "Zoë", kind)
+    with once_stored(Score, lambda: at_once(work)):
+        assert import_scores(table, study).added == 24
+    assert Score.objects.counted(study).filter(rater__name="Zoë").count() == 24 == Score.objects.count() - 6
+    assert study.raters.get(name="Zoë").assignments.filter(slot__isnull=False).count() == (4 if kind == "human" else 0)
+    assert not hiding.is_anything_hidden()
+
+
+def test_scores_that_were_killed_halfway_are_not_there(study):
+    stored = rows()
+    with killed_before('UPDATE "annotation_rater"'):
+        import_scores(table_of_scores(study, "metric"), study)
+    assert Score.objects.exists()
+    assert not Score.objects.counted(study).exists()
+    hiding.sweep()
+    assert rows() == stored
+
+
+def test_scores_are_compared_again_if_their_rater_came_meanwhile(study, monkeypatch):
+    def another_import():
+        with monkeypatch.context() as small:
+            small.setattr("annotation.verdicts.importing.LARGE", 10**6)
+            import_scores(table_of_scores(study, "metric", score=5), study)
+
+    with pytest.raises(Refused, match="already given 5"), once_stored(Score, lambda: at_once(another_import)):
+        import_scores(table_of_scores(study, "metric"), study)
+    assert list(Score.objects.values_list("value", flat=True)) == [5] * 24
+
+
+def test_an_archive_arrives_unseen_with_its_dataset_and_rubric(study, labelers, seen):
+    cast.label(study, labelers[0])
+    archive, skills = exported(study), known_skills().count()
+    new = {"name": "copie é", "dataset": "données", "rubric": "barème"}
+    seen(labelers[0], "study-data")
+    stored = rows()
+    with killed_before('INSERT INTO "annotation_score"'):
+        imported(archive, **new)
+    assert "being made" not in seen(labelers[0], "study-data") + str(Rubric.objects.all())
+    assert known_skills().count() == skills
+    hiding.sweep()
+    looking = {"django_session", "accounts_apitoken", "accounts_user"}
+    assert {table for table, now in rows().items() if now != stored[table]} <= looking
+
+    with once_stored(Score, lambda: at_once(lambda: cast.label(study, labelers[1]))):
+        copy = imported(archive, **new).study
+    assert [copy.name, copy.dataset.name, copy.rubric.name] == [*new.values()]
+    assert (Score.objects.counted(copy).count(), Score.objects.counted(study).count()) == (6, 12)
+    assert not imported(archive, **new).is_new
+    assert not hiding.is_anything_hidden()
+
+
+def test_an_archive_that_adds_to_a_dataset_is_stored_at_once(study):
+    archive = exported(study)
+    cast.make_dataset("part", instances=2)
+    with pytest.raises(Killed), before('INSERT INTO "annotation_item"', Killed()):
+        imported(archive, name="copy", dataset="part")
+    assert Instance.objects.filter(dataset__name="part").count() == 2
+    assert imported(archive, name="copy", dataset="part").added["instances"] == 2
+
+
+def test_an_archive_is_compared_again_with_a_text_corrected_meanwhile(study):
+    archive = exported(study)
+    cast.make_dataset("same")
+    instance = Instance.objects.filter(dataset__name="same").first()
+
+    def correct():
+        correct_instance(instance, {"instruction": "Another question"})
+
+    with pytest.raises(Conflict, match="differs"), before('INSERT INTO "annotation_study"', lambda: at_once(correct)):
+        imported(archive, name="copy", dataset="same")
+    assert Study._base_manager.count() == 1

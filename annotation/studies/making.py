@@ -1,68 +1,22 @@
-"""Making a study while it is hidden, and clearing hidden rows: what was deleted, or left half made by a crash."""
+"""Making a study: whole or not at all, and if it is large, while it is hidden."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
 from annotation.assignments.slots import announce_ends
+from annotation.hiding import writing_hidden
 from annotation.models import Panel, Rater, Study
-from metadata.jobs.work import Result, commit, fewer_than, job_id, step
+from metadata.jobs.work import Result, commit, fewer_than, job_id
 from metadata.lib.errors import Conflict, Problem, Refused
 from metadata.lib.events import Did, Event
-from metadata.lib.hiding import HIDDEN, LARGE, ROWS_AT_ONCE, can_take_turns, hidden, hidden_name, in_turns
+from metadata.lib.hiding import HIDDEN, LARGE, can_take_turns, hidden_name, in_turns
 from metadata.lib.names import check_name, lock_names
-from metadata.lib.sql import delete_rows, large_page_cache
+from metadata.lib.sql import large_page_cache
 from metadata.models import Dataset, Response, System
-
-
-@contextmanager
-def alone() -> Iterator[None]:
-    """Large new studies, deletions, erasures and backups go one at a time, so that none meets another's hidden rows."""
-    with ExitStack() as held:
-        while can_take_turns():
-            with suppress(TimeoutError):
-                held.enter_context(_lock(settings.FLASKEVAL_HOME).acquire(timeout=0.5))
-                break
-            step("Waiting for other long work to end")
-        yield
-
-
-@cache
-def _lock(home: Path) -> Any:
-    from filelock import FileLock
-
-    return FileLock(home / "hiding.lock")
-
-
-def _hidden() -> list[QuerySet[Any]]:
-    return [rows for model in (Study, Dataset) if (rows := model._base_manager.filter(hidden())).exists()]
-
-
-def is_anything_hidden() -> bool:
-    return bool(_hidden())
-
-
-def sweep() -> None:
-    """It can be killed anywhere, and the next one goes on. Whoever else is `alone` has begun with a sweep."""
-    if connection.in_atomic_block or not is_anything_hidden():
-        return
-    with suppress(TimeoutError), _lock(settings.FLASKEVAL_HOME).acquire(blocking=False):
-        for rows in _hidden():
-            with in_turns():
-                Event.objects.filter(study_name__startswith=HIDDEN).delete()
-                delete_rows(rows, ROWS_AT_ONCE, partial(step, "Clearing away its rows"))
-
-
-def sweep_if_possible() -> None:
-    """For work whose outcome is settled. On a full disk, the rows stay hidden until the next sweep."""
-    with suppress(DatabaseError):
-        sweep()
 
 
 def makes_small_study(dataset: str, like: Study | None) -> bool:
@@ -91,29 +45,24 @@ def making(name: str, dataset: str, like: Study | None = None) -> Iterator[Study
             yield study
             _show(study, name, result)
         return
-    with alone():
-        sweep()
-        before = _last_changes(dataset, like)
+    with writing_hidden():
+        before = last_changes(dataset, like)
 
         def check_unchanged() -> None:
-            if _last_changes(dataset, like) != before:
+            if last_changes(dataset, like) != before:
                 what = f"Dataset '{dataset}'" + (f" or study '{like}'" if like else "")
                 raise Conflict(Problem(f"{what} changed meanwhile, so the study was not made.", "Make it again."))
 
         try:
-            try:
-                with in_turns():
-                    yield study
-            except (LookupError, Refused):  # Rows that were read at different moments may not fit.
-                check_unchanged()
-                raise
-            with transaction.atomic():
-                check_unchanged()
-                check_study_name(name)
-                _show(study, name, result)
-        except Exception:
-            sweep_if_possible()
+            with in_turns():
+                yield study
+        except (LookupError, Refused):  # Rows that were read at different moments may not fit.
+            check_unchanged()
             raise
+        with transaction.atomic():
+            check_unchanged()
+            check_study_name(name)
+            _show(study, name, result)
 
 
 def _show(study: Study, name: str, result: Result) -> None:
@@ -124,8 +73,8 @@ def _show(study: Study, name: str, result: Result) -> None:
     commit(result)
 
 
-def _last_changes(dataset: str, like: Study | None) -> list[object]:
-    """Quick to read. It differs after an import, a correction or a quarantine, and after a change to `like`'s design.
+def last_changes(dataset: str, like: Study | None = None) -> list[object]:
+    """Quick to read. It differs after an import, a corrected copy or a quarantine, or if `like`'s design changes.
 
     Its labelers may go on: what they give later is not carried over.
     """
