@@ -44,7 +44,7 @@ def arrivals_in(study: Study) -> list[Arrival]:
     held = StudyResponse.objects.filter(item__study=study)
     current = Response.objects.current().filter(system__studies=study)
     superseded = Response.objects.filter(system__studies=study, superseded_at__isnull=False)
-    still_held = superseded.filter(Exists(held.filter(response=OuterRef("pk"))))
+    still_held = superseded.filter(pk__in=held.values("response"))
     # Counting is quick, and settles it for a study of a whole dataset.
     if current.count() == held.count() - still_held.count():
         return []

@@ -11,7 +11,7 @@ from annotation.assignments.slots import lock_panel
 from annotation.models import Item, Round, Study
 from annotation.pairs import check_asking
 from annotation.review.gold import gold_in_use
-from annotation.sample.corrections import replace_item
+from annotation.sample.corrections import replace_items
 from annotation.sample.drawing import (
     add_round,
     chances_of_being_drawn,
@@ -27,7 +27,7 @@ from annotation.verdicts.tables import table_of
 from metadata.datasets.access import lock_dataset
 from metadata.datasets.browsing import tagged
 from metadata.lib.events import Did, record
-from metadata.lib.sql import large_page_cache, update_rows
+from metadata.lib.sql import batched, large_page_cache, update_rows
 from metadata.lib.wording import counted
 from metadata.models import Instance, InstanceQuerySet, Response, Subquestion, System
 
@@ -104,8 +104,9 @@ def update_study(study: Study, systems: Sequence[str] | None = None) -> Update:
         first = next_round_number(study)
         with changing_rounds(study):
             current = Instance.objects.current().filter(dataset=study.dataset_id)
-            for item in update.corrected:
-                replace_item(item, current.get(key=item.instance.key))
+            ids = dict(current.values_list("key", "pk")) if update.corrected else {}
+            for items in batched(update.corrected):
+                replace_items(study, {item: ids[item.instance.key] for item in items})
             # A corrected instance may have answers that its earlier text had not.
             if arrivals := arrivals_in(study) if update.corrected else update.arrivals:
                 take_in(study, arrivals)
