@@ -57,7 +57,7 @@ def progress(request: SignedInRequest, name: str) -> HttpResponse:
         "is_unfinished": is_unfinished,
         "people": people,
         "share": -(-(completion.slots - completion.submitted) // people) if people else None,
-        "shortfall": shortfall(study) if may_fall_short else None,
+        "shortfall": cache(lambda: shortfall(study) if may_fall_short else None),
         "pace": pace_of(study, completion) if panel.state == Panel.State.OPEN and is_unfinished else None,
         "time_zone": timezone.get_current_timezone_name(),
         "open_purposes": set(open_rounds.filter(Exists(incomplete)).values_list("purpose", flat=True)),

@@ -144,7 +144,7 @@ def _metrics(evidence: Evidence) -> Iterator[CardEntry]:
 
 def _analysis(evidence: Evidence) -> Iterator[CardEntry]:
     report = evidence.report
-    yield CardEntry("Headline figures", lines(*evidence.headlines()) or f"No {evidence.nouns} count yet.")
+    yield CardEntry("Headline figures", lines(*evidence.headlines) or f"No {evidence.nouns} count yet.")
     yield CardEntry("Intervals", evidence.intervals())
     yield CardEntry(
         f"{evidence.nouns.capitalize()} analysed",

@@ -177,5 +177,6 @@ class Evidence(ABC):
     @abstractmethod
     def metrics(self) -> str: ...
 
+    @property
     @abstractmethod
     def headlines(self) -> list[str]: ...

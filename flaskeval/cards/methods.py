@@ -16,7 +16,7 @@ def methods_paragraph(evidence: Evidence) -> str:
         return sentences(
             _design(evidence, "We plan to evaluate"), f"No {evidence.nouns} count yet.", people.exclusions(evidence)
         )
-    figures = evidence.headlines()
+    figures = evidence.headlines
     return sentences(
         _simulated(evidence),
         _design(evidence, "We evaluated"),

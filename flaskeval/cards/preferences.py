@@ -1,5 +1,7 @@
 """What the card says of a study that compares responses: its design, its metrics and its headline figures."""
 
+from functools import cached_property
+
 from annotation.models import Study
 from annotation.reuse.scores import shares_scores
 from flaskeval.cards.card import MOST_NAMED, CardEntry, figure, lines, listed, sentences, was
@@ -70,6 +72,7 @@ class PreferencesEvidence(Evidence):
             self.judges.here and "Position bias: the share of pairs whose verdict flips with the order.",
         )
 
+    @cached_property
     def headlines(self) -> list[str]:
         return [text for tell in (_agreement, _judges, _flips, _strengths) if (text := tell(self))]
 

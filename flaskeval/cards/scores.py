@@ -1,8 +1,8 @@
 """What the card says of a study that scores responses: its design, its metrics and its headline figures."""
 
-from typing import Any
-
-from django.db.models import Count, QuerySet
+from collections import Counter
+from collections.abc import Collection
+from functools import cached_property
 
 from annotation.models import Rater, Score
 from annotation.reuse.scores import for_each_system
@@ -89,6 +89,7 @@ class ScoresEvidence(Evidence):
     def not_applicable(self) -> str:
         return f"N/A, which enters no mean: {sum(rater.not_applicable for rater in self.report[ABSTENTIONS]):,}."
 
+    @cached_property
     def headlines(self) -> list[str]:
         return [text for tell in (_agreement, _correlations, _seal, _systems, _checks) if (text := tell(self))]
 
@@ -171,12 +172,14 @@ def _systems(evidence: Evidence) -> str:
     if not (told := [f"{figure(overall[name], 'score')} for {name}" for name in ranked]):
         return ""
     left_out = f" (without {listed(scores.unshared_skills)}, which some systems lack)" if scores.unshared_skills else ""
-    reach = counted(given.values("criterion__item").distinct().count(), "instance")
+    covered = for_each_system(given, evidence.study).values_list("served_system", "criterion__item").distinct()
+    instances = len({item for _, item in covered})
+    reach = counted(instances, "instance")
     lacking = [name for name in scores.by_system if name not in overall]
     return sentences(
         f"Averaged over skills{left_out}{scores.on_scale()}, on {reach}, the score from {evaluator} {was(told)}.",
         lacking and f"There is no such score for {listed(lacking)}.",
-        _unequal_coverage(for_each_system(given, evidence.study)),
+        _unequal_coverage(Counter(system for system, _ in covered).values(), instances),
     )
 
 
@@ -190,10 +193,9 @@ def _checks(evidence: Evidence) -> str:
     return sentences(*told)
 
 
-def _unequal_coverage(scores: QuerySet[Any]) -> str:
-    sizes = scores.values_list("served_system").annotate(size=Count("criterion__item", distinct=True))
-    each = [size for _, size in sizes]
-    if min(each) == scores.values("criterion__item").distinct().count():
+def _unequal_coverage(each: Collection[int], instances: int) -> str:
+    """`each` has each system's number of instances."""
+    if min(each) == instances:
         return ""
     return (
         f"The systems were not all scored on the same instances ({span(min(each), max(each), 'instance')} each), "

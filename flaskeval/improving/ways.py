@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain, count
 from typing import Any, cast
 
@@ -106,7 +107,7 @@ def improve_page(request: SignedInRequest, name: str, way: str = "alignment") ->
         "form": form,
         "prompted": prompted,
         "no_prompt": next((each for each in members if each.name == asked and each not in prompted), None),
-        "problem": alignment_problem(study, parent.name) if parent and not form.is_bound else None,
+        "problem": cache(lambda: alignment_problem(study, parent.name) if parent and not form.is_bound else None),
         "alignments": [(each, by_run[each.pk]) for each in alignments],
     }
     return render(request, "improving/ways.html", {"study": study, "tab": "judges", **context})

@@ -7,6 +7,7 @@ from django.urls import path
 
 from annotation.access import study_for_researcher
 from annotation.studies.overview import pair_coverage, raters_with_counts
+from flaskeval.ops.later import is_made_now
 from flaskeval.overview.standing import Standing
 from flaskeval.overview.steps import next_step
 from metadata.lib.access import SignedInRequest
@@ -15,6 +16,8 @@ from metadata.lib.access import SignedInRequest
 def overview(request: SignedInRequest, name: str) -> HttpResponse:
     study = study_for_researcher(request.user, name)
     now = Standing(study)
+    if not is_made_now(request, "step"):
+        now.shortfall = None  # It can be slow, and the badge that tells of it follows the page.
     given = cache(lambda: dict(raters_with_counts(study).values_list("pk", F("given"))))
     context = {
         "study": study,
@@ -22,7 +25,7 @@ def overview(request: SignedInRequest, name: str) -> HttpResponse:
         "now": now,
         "step": cache(lambda: next_step(now)),
         "raters": [(rater, partial(lambda pk: given().get(pk, 0), rater.pk)) for rater in now.raters],
-        "coverage": pair_coverage(study),
+        "coverage": cache(lambda: pair_coverage(study)),
         "also_labels": any(rater.on_panel and rater.user_id == request.user.pk for rater in now.raters),
     }
     return render(request, "overview/overview.html", context)

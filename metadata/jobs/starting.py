@@ -29,7 +29,7 @@ from metadata.lib.errors import Conflict
 from metadata.lib.events import Event
 from metadata.lib.pages import as_file
 
-MOMENT = 2.0  # Seconds that a page waits for a job before it shows its progress.
+MOMENT = 2.0  # Seconds that a form waits for its job, so that an early refusal is shown beside what was typed.
 Files = Mapping[str, "File[bytes]"]  # By a plain word.
 
 
@@ -43,7 +43,7 @@ def start(request: SignedInRequest, work: Work, back: str, files: Files | None =
         return HttpResponse(status=202)
     job = queue_job(work, request.user, Event.Via.PAGE, back, files)
     tasks.wake(job.pk)
-    give_up = time.monotonic() + MOMENT
+    give_up = time.monotonic() + (MOMENT if request.method == "POST" else 0)
     while not job.finished_at and time.monotonic() < give_up:
         job = _after_a_pause(job)
     if job.state == Job.State.REFUSED and job.refusal:

@@ -1,4 +1,4 @@
-"""A labeler's longest wait on SQLite, during large new studies, deletions and an erasure. Status 1 is a miss."""
+"""A labeler's longest wait on SQLite, during large imports, new studies, updates and deletions. Status 1 is a miss."""
 
 import argparse
 import json
