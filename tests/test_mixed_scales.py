@@ -10,7 +10,8 @@ from annotation.assignments.calibration import grade
 from annotation.models import Criterion, Score
 from annotation.review.gold import GoldAnswer, set_gold
 from annotation.review.queue import disagreements
-from annotation.verdicts.scores import import_scores, responses_of
+from annotation.verdicts.scored_units import responses_of
+from annotation.verdicts.scores import import_scores
 from flaskeval.reports.building import report_on_file
 from flaskeval.reports.data.inputs import Options
 from flaskeval.reports.data.scores import scores_csv

@@ -8,19 +8,18 @@ from rest_framework.utils.urls import replace_query_param
 from annotation.access import study_for_researcher
 from annotation.api_fields import count_field, texts_field
 from annotation.models import PREFERENCES, SCORES, Rater, Study, VerdictKind
-from annotation.verdicts.filters import SCORE_FILTERS, find_units, with_tags
-from annotation.verdicts.importing import VerdictsImported
-from annotation.verdicts.preferences import (
+from annotation.verdicts.compared_units import (
     PREFERENCE_FILTERS,
     VERDICTS,
     compared_units,
     find_compared,
-    import_preferences,
     matching_preferences,
-    preference_records,
-    table_rows,
 )
-from annotation.verdicts.scores import import_scores, score_records, score_rows, scored_units
+from annotation.verdicts.filters import SCORE_FILTERS, find_units, with_tags
+from annotation.verdicts.importing import VerdictsImported
+from annotation.verdicts.preferences import import_preferences, preference_records, table_rows
+from annotation.verdicts.scored_units import scored_units
+from annotation.verdicts.scores import import_scores, score_records, score_rows
 from annotation.verdicts.serializers import ComparedUnitDetail, PreferenceRecord, ScoredUnitDetail, ScoreRecord
 from annotation.verdicts.since import START, changes_since
 from metadata.datasets.browsing import tagged

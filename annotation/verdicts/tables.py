@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from annotation.models import PREFERENCES, SCORES, Criterion, Item, Round, Study
 from annotation.models.scores import written
-from annotation.verdicts import preferences, scores
+from annotation.verdicts import compared_units, preferences, scored_units, scores
 from annotation.verdicts.filters import SCORE_FILTERS, Query, find_units
 from annotation.verdicts.importing import VerdictsImported
 from annotation.verdicts.units import ReadUnit
@@ -45,12 +45,12 @@ _TABLES = {
         filters=SCORE_FILTERS,
         menus={},
         find=find_units,
-        units=scores.scored_units,
-        units_of=scores.scored_units_of,
-        disputed=scores.spread_scores,
-        subjects_of=scores.responses_of,
-        check=scores.check_score,
-        gradable=scores.gradable_scores,
+        units=scored_units.scored_units,
+        units_of=scored_units.scored_units_of,
+        disputed=scored_units.spread_scores,
+        subjects_of=scored_units.responses_of,
+        check=scored_units.check_score,
+        gradable=scored_units.gradable_scores,
         written=written,
     ),
     PREFERENCES: VerdictTable(
@@ -58,15 +58,15 @@ _TABLES = {
         export=preferences.export_preferences,
         records=preferences.preference_records,
         rows=partial(preferences.table_rows, tied=False),
-        filters=preferences.PREFERENCE_FILTERS,
-        menus={"verdict": preferences.VERDICTS},
-        find=preferences.find_compared,
-        units=preferences.compared_units,
-        units_of=preferences.compared_units_of,
-        disputed=preferences.split_votes,
+        filters=compared_units.PREFERENCE_FILTERS,
+        menus={"verdict": compared_units.VERDICTS},
+        find=compared_units.find_compared,
+        units=compared_units.compared_units,
+        units_of=compared_units.compared_units_of,
+        disputed=compared_units.split_votes,
         subjects_of=lambda item: item.pairs.filter(retired=False),
-        check=preferences.check_winner,
-        gradable=preferences.gradable_preferences,
+        check=compared_units.check_winner,
+        gradable=compared_units.gradable_preferences,
         written=str,
     ),
 }

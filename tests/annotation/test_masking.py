@@ -10,7 +10,7 @@ from annotation.models import Assignment
 from annotation.review.gold import GoldAnswer, outside_sample, set_gold, use_as_gold
 from annotation.sample.rounds import add_system
 from annotation.studies.creating import create_study
-from annotation.verdicts.scores import scored_units_of
+from annotation.verdicts.scored_units import scored_units_of
 from flaskeval.cards.building import EVIDENCE
 from flaskeval.cards.methods import methods_paragraph
 from judging.judges.protocols import Protocol

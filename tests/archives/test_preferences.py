@@ -9,7 +9,8 @@ from annotation.labeling.claims import claim_next
 from annotation.labeling.payload import payload_of
 from annotation.panel.members import add_labelers
 from annotation.review.gold import GoldAnswer, set_gold
-from annotation.verdicts.preferences import compared_units_of, import_preferences
+from annotation.verdicts.compared_units import compared_units_of
+from annotation.verdicts.preferences import import_preferences
 from judging.judges.starting import JudgeOptions, start_judge
 from metadata.lib.errors import Refused
 from tests import cast

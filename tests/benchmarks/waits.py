@@ -1,6 +1,7 @@
 """A labeler's longest wait on SQLite, during large imports, new studies, updates and deletions. Status 1 is a miss."""
 
 import argparse
+import csv
 import json
 import sys
 import time
@@ -12,15 +13,40 @@ from tests.benchmarks.large_store import DATASET, JUDGE, LABELERS, STUDY
 from tests.servers import serving
 
 MOST_SECONDS = 0.5
-LIKE, ERASING = "a study like it", "erasing a labeler"  # The first release has no --like. An erasure rewrites the file.
-COMMANDS = {
-    "a new study": ("create_study", "new", "--dataset", DATASET, "--labelers", ",".join(LABELERS[1:4])),
-    LIKE: ("create_study", "copy", "--like", STUDY),
-    "deleting a judge": ("delete", "rater", JUDGE, "--study", STUDY, "--yes"),
-    ERASING: ("erase", LABELERS[-1], "--yes"),
-    "deleting the study": ("delete", "study", STUDY, "--yes"),
-    "deleting the dataset": ("delete", "dataset", DATASET, "--yes"),
-}
+LIKE, REPLACING, UPDATING = "a study like it", "replacing a system's responses", "updating the study with them"
+PEOPLE, ERASING = "importing a labeler's scores", "erasing a labeler"
+NEWER = LIKE, REPLACING, UPDATING  # The first release lacks these.
+ENDS_IN_A_LONG_WRITE = PEOPLE, REPLACING, UPDATING, ERASING  # These have no target.
+
+
+def commands(folder):
+    return {
+        "a new study": ("create_study", "new", "--dataset", DATASET, "--labelers", ",".join(LABELERS[1:4])),
+        LIKE: ("create_study", "copy", "--like", STUDY),
+        "importing an archive": ("import_study", folder / "study.zip", "--name", "arrived", "--dataset", "arrived"),
+        "importing a judge's scores": ("import_scores", folder / "judge.csv", "--study", STUDY),
+        PEOPLE: ("import_scores", folder / "human.csv", "--study", STUDY),
+        REPLACING: ("import_responses", folder / "system-1.jsonl", "--dataset", DATASET, "--replace"),
+        UPDATING: ("update_study", STUDY),
+        "deleting a judge": ("delete", "rater", JUDGE, "--study", STUDY, "--yes"),
+        ERASING: ("erase", LABELERS[-1], "--yes"),
+        "deleting the study": ("delete", "study", STUDY, "--yes"),
+        "deleting the dataset": ("delete", "dataset", DATASET, "--yes"),
+    }
+
+
+def write_files(store):
+    """The study's archive, a simulated score for every unit from a judge and from a labeler, and new responses."""
+    store("export_study", STUDY, store.folder / "study.zip")
+    instances = [json.loads(line) for line in store("export_instances", DATASET).stdout.splitlines()]
+    systems = [f"system-{number}" for number in range(1, large_store.SYSTEMS + 1)]
+    units = [(each["id"], system, skill) for each in instances for system in systems for skill in each["skills"]]
+    for kind in ("judge", "human"):
+        with (store.folder / f"{kind}.csv").open("w", newline="") as file:
+            rows = ((*unit, f"new-{kind}", kind, 1 + number % 5) for number, unit in enumerate(units))
+            csv.writer(file).writerows([("instance", "system", "skill", "rater", "kind", "score"), *rows])
+    responses = (json.dumps({"instance": each["id"], "text": f"Again, {each['instruction']}"}) for each in instances)
+    (store.folder / "system-1.jsonl").write_text("\n".join(responses))
 
 
 def add_small_study(store):
@@ -38,6 +64,7 @@ def measure(instances, checkout):
     waits = {}
     with scratch_store(checkout) as store:
         token = large_store.build(store, instances, checkout)["tokens"][LABELERS[0]]
+        write_files(store)
         add_small_study(store)
         has_like = "--like" in store("create_study", "--help").stdout
         with serving(store) as site, ThreadPoolExecutor() as pool:
@@ -51,8 +78,8 @@ def measure(instances, checkout):
                 return time.perf_counter() - began
 
             save_draft()
-            for name, command in COMMANDS.items():
-                if name == LIKE and not has_like:
+            for name, command in commands(store.folder).items():
+                if name in NEWER and not has_like:
                     continue
                 if command[1] == "dataset":
                     for study in ["new", "copy"] if has_like else ["new"]:
@@ -79,8 +106,8 @@ def main():
         measure(options.instances, options.baseline)
     print(f"This checkout, {options.instances:,} instances")
     waits = measure(options.instances, ROOT)
-    is_met = all(wait <= MOST_SECONDS for name, wait in waits.items() if name != ERASING)
-    figure(f"within {MOST_SECONDS} s, but for erasing", "met" if is_met else "MISSED")
+    is_met = all(wait <= MOST_SECONDS for name, wait in waits.items() if name not in ENDS_IN_A_LONG_WRITE)
+    figure(f"within {MOST_SECONDS} s, where that is the target ", "met" if is_met else "MISSED")
     return not is_met
 
 

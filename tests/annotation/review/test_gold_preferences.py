@@ -6,7 +6,8 @@ from annotation.labeling.payload import feedback, payload_of
 from annotation.panel.performance import Share, performances
 from annotation.review.gold import GoldAnswer, export_gold, outside_sample, set_gold, use_as_gold
 from annotation.review.queue import disagreements
-from annotation.verdicts.preferences import compared_units, compared_units_of, import_preferences
+from annotation.verdicts.compared_units import compared_units, compared_units_of
+from annotation.verdicts.preferences import import_preferences
 from metadata.lib.errors import Refused
 from tests import cast
 

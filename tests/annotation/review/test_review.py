@@ -9,7 +9,8 @@ from annotation.models import GoldScore, Score
 from annotation.panel.members import add_labelers
 from annotation.review.gold import GoldAnswer, gold_in_use, outside_sample, set_gold, use_as_gold, withdraw_gold
 from annotation.review.queue import disagreements
-from annotation.verdicts.scores import import_scores, scored_units, scored_units_of
+from annotation.verdicts.scored_units import scored_units, scored_units_of
+from annotation.verdicts.scores import import_scores
 from metadata.lib.errors import Refused
 from tests.cast import SYSTEMS, jsonl, label, make_labelers, make_study, membership
 from tests.pages import drawn

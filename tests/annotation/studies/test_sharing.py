@@ -20,7 +20,8 @@ from annotation.sample.quarantine import quarantine_instance
 from annotation.studies.creating import create_study
 from annotation.studies.updating import update_study
 from annotation.verdicts.filters import find_units
-from annotation.verdicts.scores import export_scores, import_scores, scored_units, scored_units_of
+from annotation.verdicts.scored_units import scored_units, scored_units_of
+from annotation.verdicts.scores import export_scores, import_scores
 from flaskeval.archives.consistency import faults
 from flaskeval.reports.building import report_on_file
 from flaskeval.reports.data.inputs import Options
