@@ -36,9 +36,13 @@ def _comes_in_parts(request: HttpRequest) -> bool:
     return bool(request.comes_in_parts)  # type: ignore[attr-defined]
 
 
+def _is_asked_for(request: HttpRequest, name: str) -> bool:
+    return name in request.headers.get(HEADER, "").split()
+
+
 def is_made_now(request: HttpRequest, name: str) -> bool:
     """For a view whose part takes too many figures to give each as a function."""
-    return name in request.headers.get(HEADER, "").split() or not _comes_in_parts(request)
+    return _is_asked_for(request, name) or not _comes_in_parts(request)
 
 
 @dataclass(eq=False)
@@ -51,7 +55,7 @@ class _Later(template.Node):
     def render(self, context: template.Context) -> str:
         request = context["request"]
         which = format_html('data-row="{}" data-part="{}"', self.row.resolve(context) if self.row else "", self.name)
-        if self.name in request.headers.get(HEADER, "").split():
+        if _is_asked_for(request, self.name):
             return format_html("<div {}>{}</div>", which, self.part.render(context))
         if _comes_in_parts(request):
             return format_html('<div {} aria-busy="true">{}</div>', which, self.meanwhile.render(context))
