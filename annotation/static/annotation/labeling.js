@@ -240,6 +240,8 @@ async function afterSending(intent, answer) {
 async function catchUp({ keepOwn }) {
   const [before, { entries }] = [payload, draft];
   draft.close();
+  // The other tab's unsent entries go first, or they would take the place of the ones chosen here.
+  await sendLeftovers(unsent().filter(({ id }) => id === before.id));
   const submitted = await send("GET", `assignments/${before.id}/`);
   const next = submitted.ok && (keepOwn || before.edition) ? submitted.data : await nextPayload();
   const names = [answersKey(before), "comment", "marks", ...before.questions.map(({ key }) => key)];

@@ -50,6 +50,7 @@ export async function resend(message) {
   return answer;
 }
 
+// The first release stored a draft with no intent, and a browser may still hold one.
 function read(key) {
   const message = storage.get(key);
   return { ...message, key, intent: message?.intent ?? "draft" };

@@ -57,6 +57,23 @@ def test_the_older_tab_says_that_it_is_behind_and_offers_both_ways(page):
     assert (values(), Assignment.objects.get(state="submitted").comment) == ([5, 5, 1, 1, 1, 1], "Zu spät")
 
 
+def test_a_tabs_own_entries_win_over_those_that_a_closed_tab_left_unsent(page):
+    newer = new_tab(page)
+    press(newer, "55")
+    expect(newer.locator("#saving")).to_have_text("Saved")
+    newer.route("**/draft/", lambda route: route.abort())
+    press(newer, "5")
+    expect(newer.locator("#saving")).to_have_text("Not saved")
+    newer.close()
+    comment(page, "Zu spät")
+    press(page, "1")
+    page.click("text=Use this tab's entries instead")
+    expect(page.locator("#saving")).to_have_text("Saved")
+    draft = Assignment.objects.get().draft
+    assert ([row["score"] for row in draft["scores"]], draft["comment"]) == ([1], "Zu spät")
+    assert marks(page) == [*"1·····"]
+
+
 def test_a_flag_and_a_skip_made_offline_outlive_the_tab(page):
     skipped = Assignment.objects.get()
     page.context.set_offline(True)
