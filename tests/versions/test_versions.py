@@ -11,6 +11,7 @@ from annotation.studies.copying import create_study_like
 from annotation.studies.creating import create_study
 from annotation.verdicts.scores import export_scores, import_scores
 from flaskeval.juries.fitting import fit_jury
+from flaskeval.privacy.deleting import delete_study
 from flaskeval.reports.building import report_on_file
 from flaskeval.reports.data.inputs import Options
 from flaskeval.reports.on_study import report_on_study
@@ -189,6 +190,15 @@ def test_a_judges_page_reads_only_the_newest_of_its_version(run_judge, owner, cl
     run_judge(home, name="newer")
     page = client_of(owner).get(address).text
     assert [words in page for words in ("home, as older", "home, as newer", "more places")] == [False, True, True]
+
+
+def test_an_approximate_interval_stays_marked_when_its_study_is_gone(run_judge, owner, client_of, monkeypatch):
+    monkeypatch.setattr("flaskeval.statistics.arrays.MOST_LEVELS", 3)
+    home, other = study_of("home", range(12)), study_of("other", [12], researchers=[owner])
+    label(home), run_judge(home)
+    there = used(other, read_judge(Source("judge.json", export_judge(home.raters.get(name="model")))))
+    delete_study(home)
+    assert "≈[" in client_of(owner).get(f"/studies/other/judges/{there.pk}/").text
 
 
 def test_a_study_is_named_only_to_its_researchers(run_judge, owner, outsider, client_of):

@@ -35,8 +35,7 @@ class JudgeRecord:
         return self.study == other.study and not set(self.measured_on).isdisjoint(other.measured_on)
 
     def stored(self) -> dict[str, Any]:
-        ends = {name: getattr(self, name) for name in FIGURES}
-        figures = {name: {end: getattr(each, end) for end in ("value", "low", "high")} for name, each in ends.items()}
+        figures = {name: _stored_figure(getattr(self, name)) for name in FIGURES}
         return vars(self) | figures | {"measured_on": list(self.measured_on)}
 
     @classmethod
@@ -45,8 +44,14 @@ class JudgeRecord:
         for name in FIGURES:
             value, low, high = (stored[name][end] for end in ("value", "low", "high"))
             reason = "it could not be computed there" if low is None else ""
-            given[name] = Estimate(value, low, high, reason, instances=stored["instances"])
+            approximate = bool(stored[name].get("approximate"))
+            given[name] = Estimate(value, low, high, reason, instances=stored["instances"], approximate=approximate)
         return cls(**given)
+
+
+def _stored_figure(found: Estimate) -> dict[str, Any]:
+    remark = {"approximate": True} if found.approximate else {}
+    return {"value": found.value, "low": found.low, "high": found.high, **remark}
 
 
 def renewed(old: Iterable[JudgeRecord], new: Sequence[JudgeRecord]) -> list[JudgeRecord]:
