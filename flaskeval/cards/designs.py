@@ -260,13 +260,15 @@ def _on_judges(designs: Sequence[StudyDesign]) -> tuple[list[str], list[str], li
     shared = sorted(set(own[0]).intersection(*own))
     if not shared:
         return ["No judge has the same version in every study, so a gap may be the judges' own."], [], []
-    cautions, names, unrecorded = [], [], []
+    cautions, names, uneven, unrecorded = [], [], [], []
     for key in shared:
         names.append(name := " = ".join(dict.fromkeys(judges[key].name for judges in own)))
         if not key[0]:
             unrecorded.append(name)
         if len({design.judged_by(judges[key]) for design, judges in zip(designs, own, strict=True)}) > 1:
-            cautions.append(f"{name} did not rate the same instances in every study.")
+            uneven.append(name)
+    if uneven:
+        cautions.append(f"{listed(uneven)} did not rate the same instances in every study.")
     if unrecorded:
         cautions.append(f"The model and prompt of {listed(unrecorded)} are not recorded, so only the name is the same.")
     if any(len(judges) > len(shared) for judges in own):

@@ -65,6 +65,15 @@ def test_other_people_other_units_and_imported_scores(labelers, owner):
         compare_cards([a, a])
 
 
+def test_judges_that_rated_other_instances_share_one_sentence(study):
+    other = create_study("other", study.dataset.name)
+    for each, instance in ((study, "q1"), (other, "q2")):
+        row = {"instance": instance, "system": cast.SYSTEMS[0], "skill": "Factuality", "kind": "judge", "score": 3}
+        import_scores(cast.jsonl([row | {"rater": name} for name in "jkl"]), each)
+    said = [reason for reason in compare_cards([study, other]).verdicts[1].reasons if "did not rate" in reason]
+    assert said == ["j, k and l did not rate the same instances in every study."]
+
+
 def test_only_ones_own_studies_are_offered_or_shown(study, owner, client_of):
     create_study("Étude", study.dataset.name, researchers=[owner])
     create_study("hidden", study.dataset.name)
