@@ -5,7 +5,7 @@ Each has a plan, which counts what would go and names what stands in the way. Ob
 
 from collections.abc import Callable
 from shlex import quote
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -21,11 +21,10 @@ from judging.judges.held_out import judges_tried
 from judging.models import Batch, Call, Jury, Run, Seal, StyleScore, TagSettings
 from judging.runs.leases import charge_abandoned
 from metadata.lib.commands import in_comma_list
-from metadata.lib.errors import Conflict, Problem, Refused
+from metadata.lib.errors import Conflict, Problem
 from metadata.lib.hiding import hidden, hidden_name
 from metadata.lib.plans import DeletionPlan
 from metadata.lib.sql import delete_rows
-from metadata.lib.wording import suggestion
 from metadata.models import Dataset, Instance, Response, Rubric, Skill, Subquestion, System
 from metadata.rubrics.versions import known_skills
 
@@ -297,13 +296,3 @@ def _live(runs: QuerySet[Run]) -> list[Problem]:
             hint = "Cancel it, and wait until they are back."
             problems.append(Problem(f"Run {run.pk}, '{run.title}', still has calls at the endpoint.", hint))
     return problems
-
-
-Named = TypeVar("Named", bound=Model)
-
-
-def named(rows: QuerySet[Named], name: str, noun: str, field: str = "name") -> Named:
-    known = set(rows.values_list(field, flat=True))
-    if name not in known:
-        raise Refused(Problem(f"There is no {noun} '{name}'.", suggestion(name, known)))
-    return rows.get(**{field: name})

@@ -1,14 +1,16 @@
-"""Names of datasets, studies and the like: which are allowed, how they sort, and how a free one is taken."""
+"""Names of datasets, studies and the like: which are allowed, how they sort, and how one is found or taken."""
 
 import re
 import unicodedata
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection, models
 
 from metadata.lib.errors import Problem, Refused
+from metadata.lib.wording import suggestion
 
 _NAME = re.compile(r"\w[\w .+-]{0,99}")
+Named = TypeVar("Named", bound=models.Model)
 
 
 def check_name(name: str, what: str) -> str:
@@ -31,6 +33,13 @@ class NameField(models.TextField):
 
     def db_parameters(self, connection: Any) -> Any:
         return super().db_parameters(connection) | ({"collation": "C"} if connection.vendor == "postgresql" else {})
+
+
+def named(rows: models.QuerySet[Named], name: str, noun: str, field: str = "name") -> Named:
+    known = set(rows.values_list(field, flat=True))
+    if name not in known:
+        raise Refused(Problem(f"There is no {noun} '{name}'.", suggestion(name, known)))
+    return rows.get(**{field: name})
 
 
 def lock_names(model: type[models.Model]) -> None:

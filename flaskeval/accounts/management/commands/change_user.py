@@ -9,8 +9,7 @@ from flaskeval.accounts.sso.identities import disconnect
 from flaskeval.accounts.status import change_user, links_made_by
 from flaskeval.accounts.throttle import unlock_user
 from metadata.lib import commands
-from metadata.lib.errors import Problem, Refused
-from metadata.lib.wording import suggestion
+from metadata.lib.names import named
 
 
 class Command(commands.Command):
@@ -43,10 +42,7 @@ class Command(commands.Command):
             raise CommandError(
                 "Give --role, --email, --disable, --enable, --unlock or --disconnect.", returncode=commands.WRONG_USAGE
             )
-        user = User.objects.filter(username=name).first() if name.isprintable() else None
-        if user is None:
-            names = list(User.objects.values_list("username", flat=True))
-            raise Refused(Problem(f"There is no user '{name}'.", suggestion(name, names)))
+        user = named(User.objects.all(), name, "user", "username")
         with transaction.atomic():
             links = links_made_by(user)
             change_user(user, role=role, disabled=disable if disable or enable else None, email=email)

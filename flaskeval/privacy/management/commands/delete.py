@@ -4,9 +4,10 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from annotation.access import get_study
-from flaskeval.privacy.deleting import delete, named, plan_of
+from flaskeval.privacy.deleting import delete, plan_of
 from metadata.datasets.access import get_dataset
 from metadata.lib import commands
+from metadata.lib.names import named
 from metadata.rubrics import get_rubric
 
 

@@ -4,12 +4,12 @@ from django.core.management import CommandParser
 
 from annotation.access import get_study
 from flaskeval.accounts.models import User
-from flaskeval.privacy.deleting import named
 from flaskeval.privacy.erasing import clear_traces, erase, erasure_plan
 from flaskeval.privacy.mentions import Mentions, redact_mentions
 from flaskeval.privacy.person import Person
 from metadata.lib import commands
 from metadata.lib.errors import Refused
+from metadata.lib.names import named
 
 
 class Command(commands.Command):
