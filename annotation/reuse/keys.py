@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from typing import Any
 
 from django.db.models import QuerySet
 
@@ -37,13 +35,13 @@ def _shown(text: str, instruction: str, reference: str, context: str, *structure
     return [*texts, json.dumps(more, sort_keys=True)] if any(more) else texts
 
 
-def reuse_key(text_key: str, criterion: Criterion | None = None, judge: Mapping[str, Any] | None = None) -> str:
-    """Work may be reused exactly where this is equal. `judge` is a judge's frozen settings.
+def reuse_key(text_key: str, criterion: Criterion | None = None) -> str:
+    """Work may be reused exactly where this is equal.
 
     Within one item every response meets the same criteria and raters, so there the text alone decides.
     """
-    if criterion is None and judge is None:
+    if criterion is None:
         return text_key
-    skill = criterion and criterion.skill
-    wording = criterion and skill and [skill.name, criterion.question, skill.scale[0], criterion.levels]
-    return hashlib.sha256(json.dumps([text_key, wording, judge], sort_keys=True).encode()).hexdigest()
+    wording = [criterion.skill.name, criterion.question, criterion.skill.scale[0], criterion.levels]
+    # Exported scores hold this digest in `text_hash`, so the None must stay.
+    return hashlib.sha256(json.dumps([text_key, wording, None], sort_keys=True).encode()).hexdigest()

@@ -64,7 +64,7 @@ class JudgeCommand(RunCommand):
 
 
 def _template(path: str) -> str:
-    text = re.sub(r"\r\n?", "\n", as_text(Source.from_path(path).unpacked(), path)[0]).strip()
+    text = re.sub(r"\r\n?", "\n", as_text(Source.from_path(path).unpacked(), path)).strip()
     if not text:
         raise Refused(Problem("The template is empty.", "It needs at least {instruction} and {response}.", path))
     return text

@@ -53,13 +53,12 @@ def encoding_of_pieces(pieces: Iterable[bytes], file: str, hint: str) -> str:
     return "utf-8" if best == "ascii" else best
 
 
-def as_text(data: bytes, file: str, encoding: str | None = None, hint: str = SAVE_AS_UTF8) -> tuple[str, str]:
-    """The text, and the encoding in which it was read."""
-    encoding = encoding or encoding_of(data, file, hint)
+def as_text(data: bytes, file: str) -> str:
+    encoding = encoding_of(data, file, SAVE_AS_UTF8)
     try:
-        return data.decode(encoding).lstrip("\ufeff"), encoding
+        return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        raise not_valid(error, encoding, file, hint) from None
+        raise not_valid(error, encoding, file, SAVE_AS_UTF8) from None
     except (LookupError, ValueError):
         raise not_an_encoding(encoding, file) from None
 

@@ -101,7 +101,7 @@ def _parse(data: bytes | str, file: str) -> Any:
     if len(data) > LARGEST_FILE:
         raise Refused(Problem("This is over 1 MB, too long for a rubric.", "Check that it is the right file."))
     try:
-        text = data if isinstance(data, str) else as_text(data, file)[0]
+        text = data if isinstance(data, str) else as_text(data, file)
         if file.lower().endswith(".json"):
             return json.loads(text, object_pairs_hook=_Fields)
         # Pasted JSON is nearly YAML, but may be indented with tabs.

@@ -13,20 +13,18 @@ from flaskeval.reports.data.scales import with_scales_of
 from flaskeval.reports.data.scores import CodedColumn, RaterInfo, ScoreTable, rater_order, scores_csv
 from flaskeval.reports.data.units import Units
 from flaskeval.statistics import JuryFit, cross_fit_jury
-from flaskeval.statistics.arrays import Floats, Mask
+from flaskeval.statistics.arrays import Floats
 from metadata.lib.errors import Problem, Refused
 
 JURY = "jury"  # The name of a file's.
 
 
-def jury_on(
-    units: Units, members: Sequence[str], scale: range | None, unseen: Mask | None = None
-) -> tuple[JuryFit, Floats]:
+def jury_on(units: Units, members: Sequence[str], scale: range | None) -> tuple[JuryFit, Floats]:
     """The jury of those judges, and its score for each unit on the skill's own scale, or NaN.
 
-    `scale` is the one that all skills are declared to share. No label of an `unseen` unit is learned from.
+    `scale` is the one that all skills are declared to share.
     """
-    names, learned = units.table.skill.names, ~np.isnan(units.comparable_human) & (True if unseen is None else ~unseen)
+    names, learned = units.table.skill.names, ~np.isnan(units.comparable_human)
     human = np.where(units.shared.units_once(learned), units.scales.unpooled(units.human), np.nan)
     scales = dict(units.scales.by_skill) if units.scales else dict.fromkeys(names, scale) if scale else None
     kept = np.array([not scales or name in scales for name in names], dtype=bool)[units.skill]

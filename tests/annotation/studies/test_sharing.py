@@ -229,8 +229,8 @@ def test_an_archive_may_not_link_responses_that_differ_beyond_their_text(db, oth
     assert list(faults(study, [])) == ["A response takes the scores of one that is not its equal."]
 
 
-def test_work_is_reused_only_for_the_same_wording_and_settings(study):
+def test_work_is_reused_only_for_the_same_text_and_wording(study):
     first, second = study.items.first().criteria.all()[:2]
-    keys = [reuse_key("t", first), reuse_key("u", first), reuse_key("t", second), reuse_key("t", first, {"model": "m"})]
+    keys = [reuse_key("t", first), reuse_key("u", first), reuse_key("t", second)]
     first.skill.question += " Really?"
-    assert len({*keys, reuse_key("t", first)}) == 5
+    assert len({*keys, reuse_key("t", first)}) == 4
