@@ -35,13 +35,8 @@ def _shown(text: str, instruction: str, reference: str, context: str, *structure
     return [*texts, json.dumps(more, sort_keys=True)] if any(more) else texts
 
 
-def reuse_key(text_key: str, criterion: Criterion | None = None) -> str:
-    """Work may be reused exactly where this is equal.
-
-    Within one item every response meets the same criteria and raters, so there the text alone decides.
-    """
-    if criterion is None:
-        return text_key
+def wording_key(criterion: Criterion) -> str:
+    """A digest of all that is asked. Within one item every response meets the same criteria, so its text decides."""
     wording = [criterion.skill.name, criterion.question, criterion.skill.scale[0], criterion.levels]
-    # Exported scores hold this digest in `text_hash`, so the None must stay.
-    return hashlib.sha256(json.dumps([text_key, wording, None], sort_keys=True).encode()).hexdigest()
+    # Exported scores hold this digest in `text_hash`, so the empty values must stay.
+    return hashlib.sha256(json.dumps(["", wording, None], sort_keys=True).encode()).hexdigest()

@@ -8,7 +8,7 @@ from django.db.models.functions import Cast, Coalesce, Concat, NullIf
 from django.db.models.lookups import Exact
 
 from annotation.models import Assignment, Item, Rater, Round, SampledItem, Score, Study, StudyResponse
-from annotation.reuse.keys import reuse_key, text_keys
+from annotation.reuse.keys import text_keys
 from metadata.lib.samples import SAMPLE_MARK
 from metadata.lib.sql import BATCH, batched
 from metadata.models import Response
@@ -37,9 +37,9 @@ def equals_of(study: Study, additions: Iterable[Addition]) -> dict[Addition, int
             keys |= text_keys(Response.objects.filter(pk__in=ids))
         first: dict[tuple[int, str], int] = {}
         for item, response in earlier:
-            first.setdefault((item, reuse_key(keys[response])), response)
+            first.setdefault((item, keys[response]), response)
         for item, response in new:
-            if (scored := first.setdefault((item, reuse_key(keys[response])), response)) != response:
+            if (scored := first.setdefault((item, keys[response]), response)) != response:
                 found[item, response] = scored
     return found
 

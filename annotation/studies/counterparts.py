@@ -8,7 +8,7 @@ from typing import Any
 from annotation.masking.mask import Mask, masks_of
 from annotation.models import Criterion, Item, Pair, Study, StudyResponse
 from annotation.responses import responses_in_use
-from annotation.reuse.keys import reuse_key, text_keys
+from annotation.reuse.keys import text_keys, wording_key
 from annotation.reuse.pairs import share_pairs
 from annotation.reuse.scores import name_of
 from metadata.datasets.correcting import TEXT_FIELDS
@@ -53,7 +53,7 @@ class Counterparts:
         self.names_in: dict[int, set[str]] = {}  # By response, those that give a system away.
         self.masked: dict[int, str] = {}  # By response, its text as shown, where a mask bears on it.
         self._skills = source.rubric.skills.in_bulk() | study.rubric.skills.in_bulk()
-        self._wording = cache(lambda skill, text: reuse_key("", Criterion(skill=self._skills[skill], subquestion=text)))
+        self._wording = cache(lambda skill, text: wording_key(Criterion(skill=self._skills[skill], subquestion=text)))
         for some in batched(counted(self.items, "Finding what is the same", len(self.items)), AT_ONCE):
             twins = {pk: self.items[pk] for pk in some}
             self._match_criteria(twins)
@@ -81,7 +81,7 @@ class Counterparts:
 
         def described(mask: Mask) -> dict[int, tuple[Any, str]]:
             held = sorted(mask.responses.items())
-            return {pk: ((reuse_key(keys[pk]), mask.shown(each.text)), names[pk]) for pk, each in held}
+            return {pk: ((keys[pk], mask.shown(each.text)), names[pk]) for pk, each in held}
 
         for item, twin in twins.items():
             old, new = described(masks[item]), described(masks[twin])

@@ -5,7 +5,7 @@ from functools import cache
 
 from annotation.models import Criterion, Study
 from annotation.responses import outdated_keys
-from annotation.reuse.keys import reuse_key, text_keys
+from annotation.reuse.keys import text_keys, wording_key
 from annotation.verdicts.attributes import RowOn
 from metadata.lib.sql import batched
 from metadata.models import Response
@@ -37,9 +37,7 @@ class TextHashes:
     def __init__(self, study: Study) -> None:
         skills = {skill.name: skill for skill in study.rubric.skills.all()}
         self.of_wording = cache(
-            lambda name, subquestion: (
-                WORDING + reuse_key("", Criterion(skill=skills[name], subquestion=subquestion))[:6]
-            )
+            lambda name, subquestion: WORDING + wording_key(Criterion(skill=skills[name], subquestion=subquestion))[:6]
         )
         self._known: dict[int, str] = {}
 

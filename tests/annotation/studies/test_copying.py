@@ -89,7 +89,7 @@ def test_only_a_reworded_skill_and_a_changed_response_are_scored_again(study, la
     assert Counter(prompt_of(each).count("\n## ") for each in standin.requests) == {1: 7, 3: 1}
     assert estimate(new, JudgeOptions("model")).calls == 0
     assert (labels_per_unit(new), len(exported(export_scores(new, "jsonl")))) == ({3: 24}, 96)
-    assert not list(faults(new, []))
+    assert not list(faults(new))
     told = "42 of the labelers' 72 scores and 14 of the judges' 24 scores were carried over from the study study."
     assert told in " ".join(report_on_study(new, Options()).origin.notes)
     methods = card_of(new).methods
@@ -262,7 +262,7 @@ def test_preferences_follow_their_responses_when_systems_are_renamed(labelers, r
     run_judge(on=new)
     assert {prompt_of(each).count("\n## ") for each in standin.requests} == {1}
     assert len(exported(export_preferences(new, "jsonl"))) == len(exported(export_preferences(study, "jsonl")))
-    assert not list(faults(new, []))
+    assert not list(faults(new))
     replace(new, "q1", "x", "Other.")
     third = create_study_like("third", new)
     asked(third, labelers)

@@ -101,7 +101,7 @@ def test_equal_samples_share_a_score_and_both_count(labeled):
     assert scores(again) == scores(study)
     assert Score.objects.count() == 24
     assert scores(create_study_like("like", study)) == scores(study)
-    assert not list(faults(study, []))
+    assert not list(faults(study))
 
 
 def test_one_sample_is_replaced_or_added_alone(labeled):
@@ -115,7 +115,7 @@ def test_one_sample_is_replaced_or_added_alone(labeled):
     assert report_on_study(study, Options()).totals["score"] == 12
     correct_instance(Instance.objects.get(key="q0"), {"instruction": "How?"}, allow_copy=True)
     assert held(study) == expected
-    assert not list(faults(study, []))
+    assert not list(faults(study))
 
 
 def test_a_comparison_takes_first_samples_and_says_so(tries):

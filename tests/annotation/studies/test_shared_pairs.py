@@ -54,7 +54,7 @@ def check_rows(study):
     rows = [row for row in rows_of(study) if row["kind"] == "human"]
     assert Counter((row["instance"], row["system_a"], row["system_b"], row["winner"]) for row in rows) == expected
     assert not real_sample(study).filter(is_complete=False).exists()
-    assert not list(faults(study, []))
+    assert not list(faults(study))
     return len(expected)
 
 

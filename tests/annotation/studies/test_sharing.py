@@ -14,7 +14,7 @@ from annotation.assignments.slots import real_sample
 from annotation.labeling.payload import feedback, payload_of
 from annotation.labeling.work import revise_scores
 from annotation.models import Score
-from annotation.reuse.keys import reuse_key
+from annotation.reuse.keys import wording_key
 from annotation.review.gold import GoldAnswer, export_gold, set_gold, use_as_gold
 from annotation.sample.quarantine import quarantine_instance
 from annotation.studies.creating import create_study
@@ -224,13 +224,13 @@ def test_a_gold_score_on_a_replaced_response_is_exported_for_the_system_that_sti
 )
 def test_an_archive_may_not_link_responses_that_differ_beyond_their_text(db, other):
     study = study_of(v1="a", v2="a")
-    assert not list(faults(study, []))
+    assert not list(faults(study))
     Response.objects.filter(system__name="v2").update(**other)
-    assert list(faults(study, [])) == ["A response takes the scores of one that is not its equal."]
+    assert list(faults(study)) == ["A response takes the scores of one that is not its equal."]
 
 
-def test_work_is_reused_only_for_the_same_text_and_wording(study):
+def test_work_is_reused_only_for_the_same_wording(study):
     first, second = study.items.first().criteria.all()[:2]
-    keys = [reuse_key("t", first), reuse_key("u", first), reuse_key("t", second)]
+    keys = [wording_key(first), wording_key(second)]
     first.skill.question += " Really?"
-    assert len({*keys, reuse_key("t", first)}) == 4
+    assert len({*keys, wording_key(first)}) == 3

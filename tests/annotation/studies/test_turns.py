@@ -87,7 +87,7 @@ def test_labelers_and_judges_get_nothing_of_a_later_turn(chats, run_judge):  # n
         assert {later in sent for later in ("Ответ 2/", "два")} == {turn == 2}
         assert f"In turn {turn} only" in sent
     assert Score.objects.filter(rater__kind="judge").count() == 15
-    assert not list(faults(study, []))
+    assert not list(faults(study))
 
 
 def test_scores_keep_their_turns_in_files_and_reports(chats, labelers):
@@ -228,7 +228,7 @@ def test_equal_responses_and_samples_give_the_figures_of_the_export(twins, label
     ours, theirs = (each.figures()["preferences"] if study.compares else each.figures() for each in (ours, theirs))
     for key in ("agreement", "human", "judges") if study.compares else ("agreement", "systems", "samples"):
         assert ours[key] == theirs[key]
-    assert not list(faults(study, []))
+    assert not list(faults(study))
 
 
 @pytest.mark.parametrize("asks", ["scores", "pairs"])
