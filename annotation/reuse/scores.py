@@ -9,6 +9,7 @@ from django.db.models.lookups import Exact
 
 from annotation.models import Assignment, Item, Rater, Round, SampledItem, Score, Study, StudyResponse
 from annotation.reuse.keys import text_keys
+from metadata.lib.hiding import hidden
 from metadata.lib.samples import SAMPLE_MARK
 from metadata.lib.sql import BATCH, batched
 from metadata.models import Response
@@ -55,7 +56,7 @@ def _left_half_done(study: Study, items: Collection[int]) -> list[int]:
     given = Score.objects.filter(
         _REAL, criterion__item__in=items, response__in=[row[0] for row in rows], lost_slot=False
     )
-    given = given.filter(rater__kind=Rater.Kind.HUMAN, rater__excluded_reason="")
+    given = given.filter(~hidden("rater__study"), rater__kind=Rater.Kind.HUMAN, rater__excluded_reason="")
     labelers = dict(given.values_list("response").annotate(Count("rater", distinct=True)))
     return [pk for response, pk, single in rows if labelers.get(response, 0) < study.panel.slots_of(single)]
 

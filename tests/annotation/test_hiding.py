@@ -11,10 +11,11 @@ from annotation import hiding
 from annotation.access import get_study
 from annotation.labeling.payload import payload_of
 from annotation.labeling.work import revise_scores
-from annotation.models import Panel, Score, Study
+from annotation.models import Panel, Score, Study, StudyResponse
 from annotation.sample.quarantine import quarantine_instance
 from annotation.studies.copying import create_study_like
 from annotation.studies.creating import create_study
+from annotation.studies.updating import update_study
 from annotation.verdicts.scores import import_scores
 from flaskeval.archives.exporting import fingerprints
 from flaskeval.ops.backups.making import make_backup
@@ -24,6 +25,7 @@ from flaskeval.privacy.person import Person
 from judging.models import Call, Seal
 from judging.runs.control import cancel_run
 from metadata.datasets.correcting import correct_instance
+from metadata.importing import import_responses
 from metadata.jobs.models import CANCEL, Job
 from metadata.lib.errors import Conflict, Refused
 from metadata.lib.events import Event
@@ -269,6 +271,22 @@ def test_scores_that_were_killed_halfway_are_not_there(study):
     assert not Score.objects.counted(study).exists()
     hiding.sweep()
     assert rows() == stored
+
+
+def test_hidden_scores_do_not_finish_a_replaced_response(study, labelers):
+    def replace(system, text):
+        import_responses([cast.jsonl([{"instance": key, "system": system, "text": text}])], "study-data", replace=True)
+        update_study(study)
+
+    [work] = cast.label(study, labelers[0])
+    half_done = work.scores.first().response
+    key = half_done.instance.key
+    Panel.objects.update(labelers_per_instance=2)
+    with killed_before('UPDATE "annotation_rater"'):
+        import_scores(table_of_scores(study, "Zoë", "human"), study)
+    replace(half_done.system.name, "New.")
+    replace("late", half_done.text)
+    assert StudyResponse.objects.get(response__system__name="late").same_as is None
 
 
 def test_scores_are_compared_again_if_their_rater_came_meanwhile(study, monkeypatch):
