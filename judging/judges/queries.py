@@ -99,7 +99,8 @@ def family_warnings(study: Study) -> list[str]:
 
 def cut_prompt_warnings(study: Study) -> list[str]:
     runs = study.runs.exclude(judge__rater__excluded_reason__gt="").order_by("pk")
-    return [f"{title}: {PROMPT_CUT}" for title, said in runs.values_list("title", "adaptations") if PROMPT_CUT in said]
+    cut = [title for title, said in runs.values_list("title", "adaptations") if PROMPT_CUT in said]
+    return [f"{', '.join(cut)}: {PROMPT_CUT}"] if cut else []
 
 
 def version_warnings(study: Study) -> list[str]:

@@ -348,8 +348,10 @@ def test_cache_writes_cost_a_quarter_more(either):
 def test_a_prompt_that_was_cut_in_silence_is_reported(run_judge, standin, word, counted, warned):
     study = cast.make_study("long", [{"context": word * 3000}, {}], ["a"])
     standin.rule = with_usage(prompt_tokens=counted, completion_tokens=20)
+    run_judge(study, name="other")
     end = run_judge(study)
-    said = (end.run.adaptations, Call.objects.values_list("detail", flat=True), report_on_study(study, Options()).notes)
+    details = end.run.calls.values_list("detail", flat=True)
+    said = (end.run.adaptations, details, report_on_study(study, Options()).notes)
     assert [sum("cutting long prompts" in each for each in texts) for texts in said] == 3 * [warned]
 
 
