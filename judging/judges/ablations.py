@@ -51,11 +51,11 @@ def start_ablations(study: Study, options: JudgeOptions) -> None:
     run_check(study, BASELINE, scope=variants[0].scope)
     with transaction.atomic():
         for each in shares:
-            start_judge(study, each)
+            _start(study, each)
 
 
 def _start(study: Study, options: JudgeOptions) -> Run:
-    return start_judge(study, options).run
+    return start_judge(study, options, for_a_test=True).run
 
 
 def _variants(study: Study, options: JudgeOptions) -> list[JudgeOptions]:

@@ -25,7 +25,7 @@ from judging.runs import leases
 from judging.runs.control import CALLS_AT_ONCE, completed_calls, existing_calls, hold_calls, open_run
 from judging.runs.estimates import USUAL_REPLY_TOKENS, RunEstimate, RunPlan, combined_estimate, estimate_run, spent_by
 from judging.runs.options import DEFAULT_CONCURRENCY, RunOptions, configure_run, name_problems, range_problems
-from judging.runs.scope import WHOLE_STUDY, RunScope
+from judging.runs.scope import WHOLE_STUDY, RunScope, responses_within
 from metadata.lib.errors import Problem, Refused
 from metadata.lib.sql import batched
 from metadata.models import Response
@@ -70,8 +70,11 @@ class JudgeOptions(RunOptions):
 
 
 @transaction.atomic
-def start_judge(study: Study, options: JudgeOptions) -> Judge:
-    """Make the judge if it is new, and queue the calls that it is missing."""
+def start_judge(study: Study, options: JudgeOptions, *, for_a_test: bool = False) -> Judge:
+    """Make the judge if it is new, and queue the calls that it is missing.
+
+    The scope also says what it lacks after an update, so a style test or an ablation may widen that, but not narrow it.
+    """
     # Two starts at once must not both queue the same calls.
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     judge, settings = resolve_judge(study, options)
@@ -92,10 +95,19 @@ def start_judge(study: Study, options: JudgeOptions) -> Judge:
     configure_run(run, options, frozen)
     run.is_behind = False
     run.save()
-    judge.run, judge.limit = run, options.scope.stored()
+    if not (for_a_test and judge.run_id and _covers_more(study, RunScope(**judge.limit), options.scope)):
+        judge.limit = options.scope.stored()
+    judge.run = run
     judge.save()
     open_within(run, responses, _missing(study, responses, judge.repeats, judge, existing_calls(run)))
     return judge
+
+
+def _covers_more(study: Study, had: RunScope, asked: RunScope) -> bool:
+    try:
+        return had == WHOLE_STUDY or responses_within(study, had).count() > responses_within(study, asked).count()
+    except Refused:  # The study no longer has its subset or sample.
+        return False
 
 
 def hold_missing(judge: Judge, reason: str) -> None:

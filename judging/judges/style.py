@@ -180,7 +180,7 @@ def style_steps(study: Study, options: JudgeOptions, rewriter: str = "") -> Iter
 
 
 def _score_responses(study: Study, options: JudgeOptions, rewriter: str) -> Run:
-    return start_judge(study, options).run
+    return start_judge(study, options, for_a_test=True).run
 
 
 @transaction.atomic

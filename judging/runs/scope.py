@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from annotation.models import Panel, Rater, Round, SampledItem, Study
 from annotation.responses import responses_to_score
@@ -47,7 +48,9 @@ def responses_within(study: Study, scope: RunScope = WHOLE_STUDY) -> QuerySet[Re
     items = study.items.filter(retired=False)
     if scope.panel_sample:
         given = study.kind.model.objects.counted(study)
-        scored = given.filter(rater__kind=Rater.Kind.HUMAN).values("criterion__item")
+        ids = given.filter(rater__kind=Rater.Kind.HUMAN).values_list("criterion__item", flat=True).order_by().distinct()
+        # As a subquery, it would nest the queries that use these responses deeper than SQLite can parse.
+        scored = RawSQL(",".join(map(str, ids)) or "NULL", [])
         items = items.filter(Q(pk__in=_to_be_labeled(study).values("item")) | Q(pk__in=scored))
         if not items.exists():
             hint = "Draw a sample, launch the panel or import people's scores first."

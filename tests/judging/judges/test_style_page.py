@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from judging.judges.ablations import ablation_steps
 from judging.judges.protocols import Protocol
+from judging.judges.starting import JudgeOptions
+from judging.judges.style import style_steps
 from judging.models import Judge, Run, StyleScore
 from judging.runs.control import cancel_run
 from judging.runs.scope import RunScope
@@ -41,6 +44,20 @@ def test_the_estimate_comes_first_and_then_each_run_starts_the_next(order, stand
     assert StyleScore.objects.values("response").distinct().count() == 6
     assert "j on rewrites" in client.get(PAGE).text
     assert "nothing left to do" in client.post(PAGE, order).text
+
+
+@pytest.mark.parametrize(("had", "kept"), [(None, None), (3, 3), (1, 2)])
+@pytest.mark.parametrize("steps", [style_steps, ablation_steps])
+def test_a_test_on_fewer_instances_does_not_narrow_what_the_judge_covers(study, run_judge, steps, had, kept):
+    run_judge(name="j", scope=RunScope(first=had))
+    next(steps(study, JudgeOptions(model="model", name="j", scope=RunScope(first=2))))()
+    assert Judge.objects.get(rater__name="j").limit.get("first") == kept
+
+
+def test_every_step_runs_on_a_part_of_the_panels_sample_for_a_judge_that_is_here(order, owner, client_of):
+    client_of(owner).post(PAGE, order | {"panel_sample": "on", "confirmed": ""})
+    work_on_all()
+    assert StyleScore.objects.values("response").distinct().count() == 6
 
 
 def test_a_cancel_ends_the_test_even_if_the_judge_goes_on_later(order, owner, client_of, run_judge):
