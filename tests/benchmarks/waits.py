@@ -61,7 +61,7 @@ def add_small_study(store):
 
 def measure(instances, checkout):
     """The longest wait during each command. The labeler saves a draft twenty times a second."""
-    waits = {}
+    waits, gave_up = {}, 503 if checkout == ROOT else 500  # The answer after too long a wait.
     with scratch_store(checkout) as store:
         token = large_store.build(store, instances, checkout)["tokens"][LABELERS[0]]
         write_files(store)
@@ -73,7 +73,7 @@ def measure(instances, checkout):
             def save_draft():
                 began, body = time.perf_counter(), {"scores": [], "comment": str(time.time())}
                 status, answer = site.request("PUT", f"/api/v1/assignments/{sheet['id']}/draft/", token, body)
-                if status not in (200, 204, 503):  # 503 is a wait that the server gave up.
+                if status not in (200, 204, gave_up):
                     raise SystemExit(f"A draft was answered with {status}: {answer}")
                 return time.perf_counter() - began
 
