@@ -7,7 +7,7 @@ such a step has nothing to clear up.
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation.models import Assignment, Preference, Round, Score
+from annotation.models import Assignment, Criterion, Preference, Round, Score
 
 State = Assignment.State
 
@@ -23,7 +23,9 @@ def set_aside(assignments: QuerySet[Assignment]) -> None:
 def _has_imported_verdicts(**conditions: None) -> Q:
     round_ = OuterRef(OuterRef("sampled__round"))
     systems = Round.systems.through.objects.filter(round=round_).values("system")
-    theirs = Q(rater=OuterRef("rater"), assignment=None, criterion__item=OuterRef("sampled__item"), **conditions)
+    # With a join in place of this list, SQLite goes through all of the rater's verdicts for each assignment.
+    criteria = Criterion.objects.filter(item=OuterRef(OuterRef("sampled__item"))).values("pk")
+    theirs = Q(rater=OuterRef("rater"), assignment=None, criterion__in=criteria, **conditions)
     compared = Q(pair__response_a__system__in=systems) | Q(pair__response_b__system__in=systems)
     scores = Score.objects.filter(theirs, response__system__in=systems)
     return Q(Exists(scores)) | Q(Exists(Preference.objects.filter(theirs, compared)))

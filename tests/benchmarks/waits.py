@@ -61,7 +61,7 @@ def add_small_study(store):
 
 def measure(instances, checkout):
     """The longest wait during each command. The labeler saves a draft twenty times a second."""
-    waits, gave_up = {}, 503 if checkout == ROOT else 500  # The answer after too long a wait.
+    waits, gave_up = {}, 503 if checkout == ROOT else 500  # The answer after a wait of 30 s.
     with scratch_store(checkout) as store:
         token = large_store.build(store, instances, checkout)["tokens"][LABELERS[0]]
         write_files(store)
