@@ -143,6 +143,8 @@ def database_outage(error: BaseException | None) -> str:
 
 def _outage(error: Error) -> str:
     reason, code = _reason(error), getattr(error.__cause__, "sqlstate", None)
+    if reason == "database is locked":
+        return "The database has been busy with other work for too long: try again when that has ended."
     if code:
         is_away = code.startswith(_AWAY)
     elif hasattr(error.__cause__, "sqlstate"):  # The driver's own error: the server has not spoken.

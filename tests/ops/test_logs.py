@@ -1,10 +1,12 @@
 import io
 import logging
 import re
+import sqlite3
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 from django.test import Client
 from django.utils import timezone
 
@@ -115,3 +117,16 @@ def test_a_wait_for_the_database_is_logged_once_a_minute():
     assert passes(150, run=2)
     assert passes(150, cause=OperationalError("too many clients"))
     assert all(passes(second, cause="another matter") for second in (150, 151))
+
+
+@pytest.mark.sqlite
+@pytest.mark.django_db(transaction=True)
+def test_a_write_that_waited_too_long_is_told_to_try_again(study, labelers, api_of):
+    call = api_of(labelers[0])
+    call.client.raise_request_exception = False
+    connection.cursor().execute("PRAGMA busy_timeout = 1")
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as other:
+        other.execute("BEGIN IMMEDIATE")
+        answer = call.send("POST studies/study/next/")
+    connection.close()
+    assert (answer.status_code, answer["Retry-After"]) == (503, "5")
