@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from annotation.hiding import alone, sweep, sweep_if_possible
+from annotation.hiding import writing_hidden
 from annotation.models import Rater, Study
 from judging.models import Call
 from metadata.jobs.keeping import forget_jobs
@@ -74,11 +74,9 @@ class Deletion:
 @contextmanager
 def deleting(target: Model, plan_of: Callable[[Any], DeletionPlan]) -> Iterator[Deletion]:
     """The transaction. What would go is counted before it, and hidden rows that might be in the way are swept."""
-    with alone():
-        sweep()
+    with writing_hidden():
         step("Deleting")
         deletion = Deletion(target, plan_of(target), can_take_turns() and is_large(target))
         with large_page_cache(), transaction.atomic():
             yield deletion
             commit(Result(deletion.message, data={"detail": deletion.message}))
-        sweep_if_possible()
