@@ -53,16 +53,17 @@ def all_is_large(monkeypatch):
 
 
 @contextmanager
-def before(statement, act):
-    """`act` is called, or raised, ahead of the first statement that begins so."""
-    waiting = [act]
+def before(statement, act, after=None):
+    """`act` is called, or raised, ahead of the first statement that begins so, once one has begun as `after` says."""
+    waiting = [statement] if after is None else [after, statement]
 
     def watch(execute, sql, *rest):
-        if waiting and sql.startswith(statement):
-            waiting.clear()
-            if isinstance(act, BaseException):
-                raise act
-            act()
+        if waiting and sql.startswith(waiting[0]):
+            del waiting[0]
+            if not waiting:
+                if isinstance(act, BaseException):
+                    raise act
+                act()
         return execute(sql, *rest)
 
     with connection.execute_wrapper(watch):
@@ -70,19 +71,8 @@ def before(statement, act):
     assert not waiting
 
 
-@contextmanager
 def once_stored(model, act):
-    """`act` is called after the first insert into the model's table, ahead of the next statement."""
-    steps = [f'INSERT INTO "{model._meta.db_table}"', ""]
-
-    def watch(execute, sql, *rest):
-        if steps and sql.startswith(steps[0]) and not steps.pop(0):
-            act()
-        return execute(sql, *rest)
-
-    with connection.execute_wrapper(watch):
-        yield
-    assert not steps
+    return before("", act, after=f'INSERT INTO "{model._meta.db_table}"')
 
 
 @contextmanager
